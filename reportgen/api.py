@@ -1,0 +1,112 @@
+"""The Python functions behind the commands.
+
+Every function takes the keys of its plan section and the plan's top-level keys as keyword arguments,
+with three of its own: `seed=N`, `site=False` (results only) and `out=None` (write nothing).
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from reportgen.core.errors import ReportgenError
+from reportgen.core.results import Results
+from reportgen.pipeline import run_plan
+from reportgen.plan import Plan, build_plan, load_plan
+
+__all__ = ["ReportgenError", "coverage", "gallery", "images", "run", "scm", "scm_generate", "stats", "synthesis"]
+
+PathLike = str | os.PathLike[str]
+
+
+def run(plan: PathLike | Mapping[str, Any] = "reportgen.yml", *, allow_code: bool = False, **options: Any) -> Results:
+    """Run a plan, given as a file or as a mapping of the same keys. `options` replace its top-level keys.
+
+    A plan file that names Python code runs only with `allow_code=True`.
+    """
+    return run_with_plan(plan, allow_code, options)[1]
+
+
+def run_with_plan(
+    plan: PathLike | Mapping[str, Any], allow_code: bool, options: Mapping[str, Any]
+) -> tuple[Plan, Results]:
+    overrides = dict(options)
+    site, save = overrides.pop("site", True), overrides.get("out", "") is not None
+    if "seed" in overrides:
+        overrides["seeds"] = [overrides.pop("seed")]
+    if overrides.get("out") is not None:
+        overrides["out"] = Path(overrides["out"]).expanduser().absolute()
+    if isinstance(plan, Mapping):
+        checked = build_plan(plan, Path.cwd(), overrides, allow_code=allow_code)
+    else:
+        checked = load_plan(Path(plan), overrides, allow_code=allow_code)
+    results = run_plan(checked, site=site, save=save)
+    if results is None:  # A torchrun worker has done its share.
+        raise SystemExit(0)
+    return checked, results
+
+
+def split_keys(suite: str, candidates: Sequence[Any], keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The plan that a suite command stands for, and the top-level options given with it."""
+    top = {"seed", "site", *Plan.model_fields}
+    listed = [candidate for given in candidates for candidate in _candidates_in(given)]
+    section = {key: value for key, value in keys.items() if key not in top} | ({"candidates": listed} if listed else {})
+    return {suite: section}, {key: value for key, value in keys.items() if key in top}
+
+
+def _candidates_in(given: Any) -> list[Any]:
+    if isinstance(given, Mapping) and not {"path", "generator"} & set(given):
+        return [{"name": name, "path": [samples]} for name, samples in given.items()]
+    if isinstance(given, list | tuple):
+        is_several = all(
+            isinstance(item, str | os.PathLike | Mapping) or getattr(item, "ndim", 0) > 1 for item in given
+        )
+        return list(given) if is_several else [{"path": [given]}]
+    return [given]
+
+
+def _run_suite(suite: str, candidates: Sequence[Any], keys: Mapping[str, Any]) -> Results:
+    plan, options = split_keys(suite, candidates, keys)
+    return run(plan, allow_code=True, **options)
+
+
+def images(reference: Any, *candidates: Any, **keys: Any) -> Results:
+    """Compare image sets with a reference set.
+
+    A set is a path, an array or a tensor. A mapping gives names: `images(real, {"epoch 3": samples})`.
+    """
+    return _run_suite("images", candidates, {"reference": reference, **keys})
+
+
+def coverage(*candidates: Any, **keys: Any) -> Results:
+    """Judge sets of points against known modes."""
+    return _run_suite("coverage", candidates, keys)
+
+
+def scm(kind: str, *candidates: Any, **keys: Any) -> Results:
+    """Check images against the rules of a stochastic context model: `flags`, `voronoi` or `alphabet`."""
+    return _run_suite("scm", candidates, {"kind": kind, **keys})
+
+
+def gallery(*folders: Any, **keys: Any) -> Results:
+    """Check folders of pictures for content, variety and provenance."""
+    return _run_suite("gallery", folders, keys)
+
+
+def synthesis(*targets: Any, **keys: Any) -> Results:
+    """Rebuild target pictures from noise by perceptual loss."""
+    return _run_suite("synthesis", targets, keys)
+
+
+def scm_generate(kind: str, n: int, out: PathLike, **options: Any) -> Path:
+    """Write `n` images of a stochastic context model into a folder. Options: `seed`, `patterns`, `fault`."""
+    from reportgen.suites.scm.generate import generate
+
+    return generate(kind, n, Path(out), **options)
+
+
+def stats(images: Any, out: PathLike, **options: Any) -> Path:
+    """Save a set's mean and covariance. Options: `encoder`, `weights`, `protocol`, `samples`, `device`, `seed`."""
+    from reportgen.suites.images.statistics import save_statistics
+
+    return save_statistics(images, Path(out), **options)

@@ -1,0 +1,45 @@
+"""The command line: parse, call, print, exit. Commands import what they need only when they run."""
+
+from typing import Any
+
+import click
+
+from reportgen.cli import coverage, gallery, images, plans, reports, scm, synthesis
+
+
+class _Group(click.Group):
+    """Turns the errors that users can cause into one line."""
+
+    def invoke(self, context: click.Context) -> Any:
+        from reportgen.core.errors import ReportgenError
+
+        try:
+            return super().invoke(context)
+        except ReportgenError as error:
+            message, status = str(error), error.exit_status
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else "cannot write the report or the cache: "
+            message, status = place + (error.strerror or str(error)), 2
+        except MemoryError:
+            message, status = "out of memory; use fewer samples", 3
+        except KeyboardInterrupt:
+            message, status = "interrupted; the next run goes on from the finished work", 130
+        click.echo(f"Error: {message}", err=True)
+        context.exit(status)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="reportgen")
+@click.option("--verbose", is_flag=True, help="Show the traceback of a suite that fails.")
+def main(verbose: bool) -> None:
+    """Judge generative image models and publish the evidence."""
+    from reportgen.cli.messages import show_messages
+
+    show_messages(verbose)
+
+
+for _module in (plans, images, coverage, scm, gallery, synthesis, reports):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -1,0 +1,3 @@
+"""The `coverage` command."""
+
+COMMANDS = ()

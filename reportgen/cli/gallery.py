@@ -1,0 +1,3 @@
+"""The `gallery` command."""
+
+COMMANDS = ()

@@ -1,0 +1,52 @@
+"""The `images` and `stats` commands."""
+
+from typing import Any
+
+import click
+
+from reportgen.cli.measuring import device_option, given, measuring_options, run_suite, seed_option, show_sources_option
+
+_ENCODERS = "inception-2015 (default), inception-tv, dinov2-small|base|large, clip, timm/MODEL, FILE.onnx and others."
+weights_option = click.option("--weights", metavar="FILE", help="A local copy of the first encoder's weights.")
+protocol_option = click.option(
+    "--protocol", metavar="NAME", help="Inception's resize: torch-fidelity (default), pytorch-fid or clean."
+)
+samples_option = click.option(
+    "--samples", type=int, metavar="N", help="A quick estimate from a seeded subset of N from each set."
+)
+
+
+@click.command()
+@click.argument("reference")
+@click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
+@click.option("--training", metavar="SET", help="The training set, to look for copies of it.")
+@click.option("--holdout", metavar="SET", help="Real images outside the training set, to calibrate that search.")
+@click.option("--encoder", "encoders", multiple=True, metavar="NAME", help=f"{_ENCODERS} Repeatable.")
+@weights_option
+@protocol_option
+@click.option("--metrics", metavar="fid,kid,...", help="Measure these instead of the default ones.")
+@samples_option
+@show_sources_option
+@measuring_options
+def images(candidates: tuple[str, ...], **flags: Any) -> None:
+    """Compare image sets with a reference: FID, KID, IS, precision, recall and more."""
+    run_suite("images", candidates, flags)
+
+
+@click.command()
+@click.argument("images", metavar="SET")
+@click.option("--out", required=True, metavar="FILE.npz", help="The file to write.")
+@click.option("--encoder", metavar="NAME", help=_ENCODERS)
+@weights_option
+@protocol_option
+@samples_option
+@device_option
+@seed_option
+def stats(**flags: Any) -> None:
+    """Save a set's mean and covariance, for use as a reference here or in pytorch-fid."""
+    from reportgen import api
+
+    click.echo(f"Wrote {api.stats(**given(flags))}")
+
+
+COMMANDS = (images, stats)

@@ -1,0 +1,18 @@
+"""Log messages on the terminal, above any progress bar."""
+
+import logging
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from reportgen.core.progress import console
+
+        is_warning = record.levelno >= logging.WARNING
+        prefix = f"{record.levelname.capitalize()}: " if is_warning else ""
+        console.print(prefix + self.format(record), style="yellow" if is_warning else "dim")
+
+
+def show_messages(verbose: bool) -> None:
+    logger = logging.getLogger("reportgen")
+    logger.handlers = [_Handler()]
+    logger.setLevel(logging.DEBUG if verbose else logging.INFO)

@@ -1,0 +1,3 @@
+"""The `scm` command."""
+
+COMMANDS = ()

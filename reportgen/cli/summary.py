@@ -1,0 +1,72 @@
+"""The tables printed at the end of a run."""
+
+import os
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from reportgen.core.results import Results, Section
+from reportgen.report.decisions import decisions_of
+from reportgen.report.numbers import gate_value, shown_value
+
+_STYLES = {"pass": "green", "fail": "red"}
+_CANDIDATES_ACROSS = 4
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _table(title: str, *headers: str) -> Table:
+    table = Table(title=_printable(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    for header in headers:
+        table.add_column(_printable(header), overflow="fold")
+    return table
+
+
+def _measurements(results: Results, section: Section, names: list[str]) -> Table:
+    found = {
+        (m.metric, m.encoder, m.candidate): m for m in results.select(section=section.name) if m.candidate in names
+    }
+    has_encoder = any(encoder for _, encoder, _ in found)
+    table = _table(section.title, "metric", *["encoder"] * has_encoder, *names)
+    for metric, encoder in dict.fromkeys(key[:2] for key in found):
+        row = [found.get((metric, encoder, name)) for name in names]
+        cells = [f"{shown_value(m, section.metrics[metric])} (n={m.n})" if m else "" for m in row]
+        table.add_row(metric, *[encoder or ""] * has_encoder, *cells)
+    return table
+
+
+def print_summary(results: Results, folder: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 160
+    for section in results.sections:
+        names = [candidate.name for candidate in section.candidates] if not section.error else []
+        for start in range(0, len(names), _CANDIDATES_ACROSS):
+            console.print(_measurements(results, section, names[start : start + _CANDIDATES_ACROSS]))
+        if section.problems:
+            first = section.problems[0]
+            text = f"Samples that could not be judged: {section.problem_count:,}, such as {first.sample} in {first.owner}: {first.cause}"
+            console.print(_printable(text), style="yellow", soft_wrap=True)
+    if results.verdicts:
+        table = _table("Verdicts", "candidate", "gate", "value", "status")
+        for verdict in results.verdicts:
+            status = Text(verdict.status, _STYLES.get(verdict.status, "yellow"))
+            status.append(f" ({verdict.reason})" if verdict.reason else "", "dim")
+            table.add_row(_printable(verdict.candidate), _printable(verdict.gate), gate_value(results, verdict), status)
+        console.print(table)
+    for decision in decisions_of(results):
+        subject = f"{decision.title}: " if len(results.sections) > 1 else ""
+        console.print(_printable(f"{subject}{decision.headline}. {' '.join(decision.reasons)}"), soft_wrap=True)
+    if results.declaration:
+        changes = ", ".join(change.key for change in results.declaration.changes)
+        console.print(
+            _printable(f"Changed since the lock: {changes}") if changes else "The run is as declared in the lock."
+        )
+    index = folder / "site" / "index.html"
+    kind, path = ("Site", index) if index.exists() else ("Results", folder / "results.json")
+    console.print(f"{kind}: {os.path.relpath(path) if path.is_relative_to(Path.cwd()) else path}", soft_wrap=True)

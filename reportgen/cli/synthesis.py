@@ -1,0 +1,3 @@
+"""The `synthesis` command."""
+
+COMMANDS = ()

@@ -1,0 +1,1 @@
+"""Errors, result types, gates, intervals and storage: what every other layer shares."""

@@ -1,0 +1,109 @@
+"""The per-user cache folder."""
+
+import functools
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from reportgen.core.errors import InputError, suggest
+from reportgen.core.files import replacing
+from reportgen.core.hashing import digest_of, file_digest
+
+KINDS = {
+    "weights": "downloaded weights",
+    "networks": "networks converted for onnxruntime",
+    "datasets": "downloaded torchvision datasets",
+    "features": "features of each image",
+    "samples": "images drawn from generators",
+    "arrays": "set listings, reference statistics and small trained networks",
+    "sections": "finished sections of reports",
+    "demo": "the demo's data",
+}
+_MARKER = ".reportgen-cache"
+_MEASURED = {"features", "samples", "arrays", "sections"}
+_scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
+
+Arrays = dict[str, np.ndarray]
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("REPORTGEN_CACHE") or user_cache_path("reportgen")).expanduser()
+
+
+def cache_folder(kind: str) -> Path:
+    scratch = _scratch.get()
+    folder = (scratch if scratch and kind in _MEASURED else cache_root()) / kind
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _MARKER).touch()
+    return folder
+
+
+def stored_bytes(kind: str) -> int:
+    return sum(path.stat().st_size for path in (cache_root() / kind).rglob("*") if path.is_file())
+
+
+def clear_cache(kinds: Collection[str]) -> None:
+    """Delete the given kinds, or else all that can be made again without the network."""
+    for kind in kinds:
+        if kind not in KINDS:
+            raise InputError(f"the cache has no kind '{kind}'; {suggest(kind, KINDS)}")
+    for kind in kinds or KINDS.keys() - {"weights", "datasets"}:
+        folder = cache_root() / kind
+        # REPORTGEN_CACHE may point at a folder that had a `samples` or `features` of the user's own.
+        if (folder / _MARKER).exists():
+            shutil.rmtree(folder)
+
+
+@contextmanager
+def without_cache() -> Iterator[None]:
+    """Measure afresh inside the block. Downloads and converted networks are still used."""
+    with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
+        token = _scratch.set(Path(folder))
+        try:
+            yield
+        finally:
+            _scratch.reset(token)
+
+
+@functools.cache
+def code_digest() -> str:
+    """Changes with reportgen's source, so that nothing computed by other code is reused."""
+    return digest_of([file_digest(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
+
+
+def _arrays_path(key: object, kind: str) -> Path:
+    return cache_folder(kind) / f"{digest_of(key)}.npz"
+
+
+def load_arrays(key: object, kind: str = "arrays") -> Arrays | None:
+    """The arrays saved under a JSON-like key, or None where they are absent or damaged."""
+    try:
+        with _arrays_path(key, kind).open("rb") as file, np.load(file) as saved:
+            return dict(saved)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None
+
+
+def save_arrays(key: object, arrays: Mapping[str, Any], kind: str = "arrays") -> None:
+    with replacing(_arrays_path(key, kind)) as path:
+        np.savez(path, allow_pickle=False, **arrays)
+
+
+def remembered(key: object, compute: Callable[[], Arrays]) -> Arrays:
+    """`compute()`, or its saved result. The key must hold everything but the code that the result depends on."""
+    key = [code_digest(), key]
+    arrays = load_arrays(key)
+    if arrays is None:
+        arrays = compute()
+        save_arrays(key, arrays)
+    return arrays

@@ -1,0 +1,44 @@
+"""Confidence intervals. A test simulates the coverage of each."""
+
+import math
+from statistics import NormalDist
+
+from reportgen.core.results import Measurement
+
+
+def wilson_interval(count: int, total: int, level: float = 0.95) -> tuple[float, float]:
+    """The score interval for a share of independent samples (Wilson, 1927)."""
+    z = NormalDist().inv_cdf((1 + level) / 2)
+    centre = (count + z * z / 2) / (total + z * z)
+    half = z * math.sqrt(count * (total - count) / total + z * z / 4) / (total + z * z)
+    return (0.0 if count == 0 else centre - half, 1.0 if count == total else centre + half)
+
+
+def error_interval(
+    value: float, standard_error: float, degrees_of_freedom: float | None = None, level: float = 0.95
+) -> tuple[float, float]:
+    """Student's interval, or the normal one where no degrees of freedom are given."""
+    if degrees_of_freedom is None:
+        quantile = NormalDist().inv_cdf((1 + level) / 2)
+    else:
+        from scipy.special import stdtrit
+
+        quantile = float(stdtrit(degrees_of_freedom, (1 + level) / 2))
+    return value - quantile * standard_error, value + quantile * standard_error
+
+
+def interval_of(found: Measurement, level: float = 0.95) -> tuple[float, float] | None:
+    """The measurement's interval, or None where no sound one is known."""
+    if found.value is None:
+        return None
+    binomial = None
+    if found.count is not None and found.total and found.independent:
+        binomial = wilson_interval(found.count, found.total, level)
+    if found.standard_error is None:
+        return binomial
+    low, high = error_interval(found.value, found.standard_error, found.degrees_of_freedom, level)
+    if found.total is None:
+        return low, high
+    if binomial and found.standard_error == 0:  # Draws that agree exactly do not make a share certain.
+        return binomial
+    return max(low, 0.0), min(high, 1.0)

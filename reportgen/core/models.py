@@ -1,0 +1,70 @@
+"""The base class of everything that users type into a plan."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+T = TypeVar("T")
+
+
+def _as_list(value: Any) -> Any:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+"""A list, where a single item may be written without brackets."""
+
+
+def plain_key(key: object) -> str:
+    return str(key).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def annotation_parts(annotation: Any) -> Iterator[Any]:
+    """The annotation and everything nested in it."""
+    yield annotation
+    for argument in get_args(annotation):
+        yield from annotation_parts(argument)
+
+
+class PlanModel(BaseModel):
+    """Refuses unknown keys, and forgives letter case in keys and in fixed choices."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        serialize_by_alias=True,
+    )
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        """Turn a value written without keys into a mapping. Models with a short form override this."""
+        return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _normalise(cls, value: Any) -> Any:
+        if not isinstance(value, Mapping | cls):
+            value = cls.from_shorthand(value)
+        if not isinstance(value, Mapping):
+            return value
+        normal: dict[str, Any] = {}
+        for written, item in value.items():
+            key = plain_key(written)
+            if key in normal:
+                raise ValueError(f"the key '{key}' is given twice")
+            field = cls.model_fields.get(key)
+            is_choice = field and any(get_origin(part) is Literal for part in annotation_parts(field.annotation))
+            normal[key] = _lower_case(item) if is_choice else item
+        # `gates:` with nothing after it means the same as leaving the key out.
+        return {key: item for key, item in normal.items() if item is not None or key not in cls.model_fields}
+
+
+def _lower_case(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_lower_case(item) for item in value]
+    return value.strip().lower() if isinstance(value, str) else value

@@ -1,0 +1,251 @@
+"""The types of `results.json`."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from reportgen.core.gates import Gate
+from reportgen.core.hashing import digest_of
+
+SCHEMA = 1
+
+Question = Literal["fidelity", "diversity", "memorization", "utility", "provenance"]
+QUESTIONS: tuple[Question, ...] = get_args(Question)
+Origin = Literal["generated", "real", "constructed", "unstated"]
+Status = Literal["pass", "fail", "inconclusive", "review", "unmeasured"]
+# A report may come from a stranger, and these become file names.
+Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
+SavedPath = Annotated[str, Field(pattern=r"^(data|tables)/[a-z0-9_-]+/[\w-][\w.-]*$")]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
+
+
+class Metric(Record):
+    """What a metric key means. Saved with the results, so that a report explains itself."""
+
+    label: str
+    question: Question
+    kind: Literal["share", "count", "number"]
+    better: Literal["higher", "lower"] | None
+    """None where neither direction is better."""
+    meaning: str
+    blind_spot: str
+    formula: str = ""
+    """LaTeX."""
+    source: str = ""
+    """The paper that defines it."""
+    headline: bool = False
+    """Shown on the decision brief."""
+
+
+class Measurement(Record):
+    suite: str
+    section: str
+    candidate: str
+    metric: str
+    encoder: str | None = None
+    value: float | None
+    n: int
+    """The number of samples behind the value (in each draw, where there are several)."""
+    reason: str | None = None
+    """Why the value is null."""
+    count: int | None = None
+    total: int | None = None
+    """A share is exactly count / total."""
+    independent: bool = True
+    """False where the counted samples depend on each other, so that no binomial interval applies."""
+    standard_error: float | None = None
+    degrees_of_freedom: float | None = None
+    spread: float | None = None
+    """Standard deviation over splits or draws. It is not an interval."""
+    draws: list[float] = []
+    """The value in each independent draw; `value` is their mean."""
+    left_out: int = 0
+    """Unreadable samples that a whole-set metric could not include."""
+    substitute: bool = False
+    """The network was a stand-in for the default one, so no gate is decided with this value."""
+
+    @property
+    def exact(self) -> Fraction | float | None:
+        return Fraction(self.count, self.total) if self.count is not None and self.total else self.value
+
+
+class Verdict(Record):
+    candidate: str
+    gate: str
+    status: Status
+    section: str | None = None
+    """None for a human check."""
+    value: float | None = None
+    reason: str | None = None
+
+
+class CandidateRecord(Record):
+    name: str
+    origin: Origin = "unstated"
+    description: str = ""
+
+
+class Comparison(Record):
+    """Whether two candidates can be told apart, at 95% confidence."""
+
+    first: str
+    second: str
+    metric: str
+    encoder: str | None = None
+    difference: float
+    low: float
+    high: float
+
+    @property
+    def too_close(self) -> bool:
+        return self.low <= 0 <= self.high
+
+
+class Problem(Record):
+    """A sample that could not be judged."""
+
+    owner: str
+    sample: str
+    cause: str
+
+
+class InputRecord(Record):
+    key: str
+    """Where the plan names it, such as `candidates.0.path.0`."""
+    label: str
+    sha256: str | None
+    """None for what has no fixed content, such as a Python callable."""
+
+
+class WeightsRecord(Record):
+    network: str
+    source: str
+    sha256: str
+    custom: bool = False
+    """The file is not the published one."""
+
+
+class Section(Record):
+    """One run of one suite. A plan may hold several of a suite."""
+
+    name: Slug
+    suite: Slug
+    title: str
+    status: Literal["complete", "failed"] = "complete"
+    error: str | None = None
+    candidates: list[CandidateRecord]
+    gates: list[Gate]
+    rank_by: str
+    metrics: dict[str, Metric]
+    protocol: dict[str, str] = {}
+    """How the numbers were made. Numbers compare only where this is equal."""
+    facts: dict[str, str] = {}
+    """Further lines for the protocol page."""
+    cautions: list[str] = []
+    """What a reader must know before trusting the numbers."""
+    comparisons: list[Comparison] = []
+    problems: list[Problem] = []
+    """The first samples that could not be judged; the `problems` table has all."""
+    problem_count: int = 0
+    inputs: list[InputRecord] = []
+    weights: list[WeightsRecord] = []
+    tables: dict[Slug, str] = {}
+    """Title by table name."""
+    details: dict[str, Any] = {}
+    """What the suite's page needs beyond the measurements."""
+    files: dict[SavedPath, str] = {}
+    """SHA-256 of each saved table, array and picture, by its path in the report folder."""
+    device: str = "cpu"
+    seconds: float = 0.0
+    reused: bool = False
+    """Taken from the cache: inputs, settings, weights and code were those of an earlier run."""
+
+
+class Change(Record):
+    key: str
+    old: Any
+    new: Any
+
+
+class Declaration(Record):
+    """How the run stands to the plan's lock."""
+
+    frozen: str
+    commit: str | None = None
+    """The git commit that last changed the lock. None where the lock, as it is, was not committed."""
+    committed: str | None = None
+    changes: list[Change] = []
+
+
+class Results(Record):
+    """Everything that a run measured."""
+
+    schema_version: int = Field(SCHEMA, alias="schema")
+    created: str
+    plan: dict[str, Any]
+    project: str | None = None
+    """The folder that the plan's paths start from, relative to the report folder."""
+    declaration: Declaration | None = None
+    versions: dict[str, str]
+    seconds: float
+    sections: list[Section]
+    measurements: list[Measurement]
+    verdicts: list[Verdict] = []
+
+    def select(
+        self,
+        candidate: str | None = None,
+        metric: str | None = None,
+        encoder: str | None = None,
+        section: str | None = None,
+    ) -> Iterator[Measurement]:
+        """The measurements that match every argument given."""
+        return (
+            found
+            for found in self.measurements
+            if metric in (None, found.metric)
+            and candidate in (None, found.candidate)
+            and section in (None, found.section)
+            and encoder in (None, found.encoder)
+        )
+
+    def value(
+        self, candidate: str, metric: str, encoder: str | None = None, section: str | None = None
+    ) -> float | None:
+        """One number. With several encoders or sections, the first unless another is named."""
+        for found in self.select(candidate, metric, encoder, section):
+            return found.value
+        raise KeyError(f"{metric} was not measured for {candidate}")
+
+    @property
+    def digest(self) -> str:
+        """Identifies the evidence: the plan, inputs, weights and numbers, but not when or how fast."""
+        return digest_of(
+            self.plan,
+            self.declaration and self.declaration.changes,
+            [section.model_dump(exclude={"seconds", "reused"}) for section in self.sections],
+            [found.model_dump() for found in self.measurements],
+        )
+
+    @property
+    def exit_status(self) -> int:
+        if any(section.status == "failed" for section in self.sections):
+            return 3
+        constructed = {
+            (section.name, candidate.name)
+            for section in self.sections
+            for candidate in section.candidates
+            if candidate.origin == "constructed"
+        }
+        return int(any(v.status != "pass" and (v.section, v.candidate) not in constructed for v in self.verdicts))

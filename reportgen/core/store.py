@@ -1,0 +1,69 @@
+"""Reading and writing the saved results of a report folder."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from reportgen.core.errors import InputError
+from reportgen.core.files import write_text
+from reportgen.core.folder import OwnedFolder
+from reportgen.core.results import SCHEMA, Measurement, Results, Section
+
+RESULTS_FILE = "results.json"
+
+
+def save_results(results: Results, folder: Path) -> None:
+    write_text(folder / RESULTS_FILE, results.model_dump_json(indent=1) + "\n")
+
+
+def load_results(folder: Path) -> Results:
+    OwnedFolder(folder).recover()
+    path = folder / RESULTS_FILE
+    if not path.is_file():
+        raise InputError(f"{folder} is not a report folder: it has no {RESULTS_FILE}")
+    try:
+        saved = json.loads(path.read_bytes())
+        if isinstance(saved, dict) and isinstance(saved.get("schema"), int) and saved["schema"] > SCHEMA:
+            raise InputError(
+                f"{path} has schema {saved['schema']}, and this reportgen reads up to {SCHEMA}; upgrade it"
+            )
+        return Results.model_validate(saved)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path} is damaged at '{'.'.join(map(str, first['loc']))}': {first['msg']}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+
+
+@dataclass(frozen=True)
+class SavedSection:
+    """What a suite's figures and page may read."""
+
+    results: Results
+    section: Section
+    folder: Path
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return self.section.details
+
+    def find(self, candidate: str, metric: str, encoder: str | None = None) -> Measurement | None:
+        return next(self.results.select(candidate, metric, encoder, self.section.name), None)
+
+    def value(self, candidate: str, metric: str, encoder: str | None = None) -> float | None:
+        found = self.find(candidate, metric, encoder)
+        return found.value if found else None
+
+    def has(self, file_name: str) -> bool:
+        return f"data/{self.section.name}/{file_name}" in self.section.files
+
+    def path(self, file_name: str) -> Path:
+        return self.folder / "data" / self.section.name / file_name
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        with np.load(self.path(f"{name}.npz")) as saved:
+            return dict(saved)

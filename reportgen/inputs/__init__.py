@@ -1,0 +1,1 @@
+"""Readers for what users bring: pictures, image sets, point sets and receipts."""

@@ -1,0 +1,86 @@
+"""What decoding a set finds out about each sample, and the order that depends on content alone."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.core.cache import code_digest, load_arrays, save_arrays
+from reportgen.core.hashing import array_digest
+from reportgen.core.parallel import parallel_map
+from reportgen.inputs.pictures import UnreadableError
+from reportgen.inputs.samples import ImageSet, Sample
+
+
+class Entry(NamedTuple):
+    position: int
+    name: str
+    label: str | None
+    prompt: str | None
+    problem: str | None = None
+    key: str = ""
+    """The hash of the decoded pixels: equal pictures share it, whatever their file or container."""
+    height: int = 0
+    width: int = 0
+    format: str = ""
+    adjustments: tuple[str, ...] = ()
+
+
+def _decode(position: int, sample: Sample) -> tuple[Entry, np.ndarray | None]:
+    entry = Entry(position, sample.name, sample.label, sample.prompt)
+    try:
+        picture = sample.read()
+    except UnreadableError as error:
+        return entry._replace(problem=str(error)), None
+    pixels = picture.rgb
+    height, width = pixels.shape[:2]
+    found = {"height": height, "width": width, "format": picture.format, "adjustments": picture.adjustments}
+    return entry._replace(key=array_digest(pixels)[:32], **found), pixels  # type: ignore[arg-type]
+
+
+def _chunks(samples: Iterable[tuple[int, Sample]]) -> Iterator[list[tuple[int, Sample]]]:
+    """Small arrays go to a thread in groups, since handing over each would cost more than hashing it."""
+    chunk, held = [], 0
+    for item in samples:
+        chunk.append(item)
+        held += item[1].data.nbytes + 4096 if isinstance(item[1].data, np.ndarray) else 1 << 20
+        if held >= 1 << 20:
+            yield chunk
+            chunk, held = [], 0
+    yield chunk
+
+
+def decode_all(samples: Iterable[tuple[int, Sample]]) -> Iterator[tuple[Entry, np.ndarray | None]]:
+    """Each numbered sample's entry and RGB pixels (None if unreadable), decoded in parallel."""
+    for chunk in parallel_map(lambda chunk: [_decode(*item) for item in chunk], _chunks(samples)):
+        yield from chunk
+
+
+def samples_at(images: ImageSet, positions: Collection[int]) -> Iterator[tuple[int, Sample]]:
+    wanted = set(positions)
+    numbered = islice(enumerate(images), max(wanted, default=-1) + 1)
+    return (item for item in numbered if item[0] in wanted)
+
+
+def content_order(entries: list[Entry], seed: int) -> list[Entry]:
+    """A seeded shuffle that file names, file order and containers cannot change. Any prefix is a random subset."""
+    repeats: Counter[str] = Counter()
+
+    def rank(entry: Entry) -> bytes:
+        repeats[entry.key] += 1
+        return hashlib.sha256(f"{seed} {entry.key} {repeats[entry.key]}".encode()).digest()
+
+    return sorted(entries, key=rank)
+
+
+def load_listing(digest: str) -> list[Entry] | None:
+    saved = load_arrays([code_digest(), "listing", digest])
+    return [Entry(*row) for row in json.loads(saved["json"].tobytes())] if saved else None
+
+
+def save_listing(digest: str, entries: list[Entry]) -> None:
+    save_arrays([code_digest(), "listing", digest], {"json": np.frombuffer(json.dumps(entries).encode(), np.uint8)})

@@ -1,0 +1,129 @@
+"""The lock: what a plan declared before the results were seen."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from reportgen.core.errors import InputError
+from reportgen.core.files import replacing, write_text
+from reportgen.core.results import Change, Declaration, InputRecord, Record, Section, WeightsRecord
+from reportgen.inputs.sources import sources_in
+from reportgen.plan import Plan
+from reportgen.suites import suite_module, suite_names
+
+LOCK_SCHEMA = 1
+_PRESENTATION = {"schema", "title", "device", "notes", "templates", "show_sources"}
+
+
+class Lock(Record):
+    kind: Literal["reportgen lock"] = "reportgen lock"
+    schema_version: int = Field(LOCK_SCHEMA, alias="schema")
+    frozen: str
+    declared: dict[str, Any]
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of JSON by dotted key. Lists of plain values are leaves; items with a name are keyed by it."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from flattened(item, f"{key}.{name}" if key else name)
+    elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        for index, item in enumerate(value):
+            yield from flattened(
+                {k: v for k, v in item.items() if k != "name"}, f"{key}.{item.get('name') or index + 1}"
+            )
+    else:
+        yield key, value
+
+
+def changes_between(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
+    return [Change(key=key, old=old.get(key), new=new.get(key)) for key in old | new if old.get(key) != new.get(key)]
+
+
+def plan_entries(record: dict[str, Any]) -> dict[str, Any]:
+    """Every key of a recorded plan that bears on the decision, with sections under their own names."""
+    sections = {s["name"]: s for suite in suite_names() for s in record.get(suite, [])}
+    top = {key: value for key, value in record.items() if key not in _PRESENTATION and key not in suite_names()}
+    own = {name: {k: v for k, v in keys.items() if k not in ("name", "title")} for name, keys in sections.items()}
+    return dict(flattened(top)) | dict(flattened(own))
+
+
+def _is_candidate_input(key: str) -> bool:
+    return key.startswith("candidates.") and ".path." in key
+
+
+def _hash_entries(section: str, inputs: list[InputRecord], weights: list[WeightsRecord]) -> dict[str, Any]:
+    data = {f"{section}.{found.key} (SHA-256)": found.sha256 for found in inputs if not _is_candidate_input(found.key)}
+    return data | {f"{section}.weights.{found.network} (SHA-256)": found.sha256 for found in weights}
+
+
+def read_lock(path: Path) -> Lock:
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["schema"] > LOCK_SCHEMA:
+            raise InputError(
+                f"{path} has schema {saved['schema']}, and this reportgen reads up to {LOCK_SCHEMA}; upgrade it"
+            )
+        return Lock.model_validate(saved)
+    except (ValueError, ValidationError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a lock that reportgen wrote, or it is damaged; move it away") from error
+
+
+def freeze(plan: Plan, *, replace: bool = False) -> Path:
+    """Write the lock beside the plan. The candidates' own samples need not exist yet, and are not hashed."""
+    path = plan.lock_path
+    assert path
+    declared = plan_entries(plan.record())
+    for settings in plan.sections:
+        inputs = [
+            InputRecord(key=key, label=source.label, sha256=source.digest)
+            for key, source in sources_in(settings)
+            if not _is_candidate_input(key)
+        ]
+        find_weights = getattr(suite_module(settings.suite, "measure"), "weights_for", lambda _: [])
+        declared |= _hash_entries(settings.name, inputs, [weights.record for weights in find_weights(settings)])
+    if path.exists():
+        changes = changes_between(read_lock(path).declared, declared)
+        if not changes:
+            return path
+        if not replace:
+            keys = ", ".join(change.key for change in changes)
+            raise InputError(f"{path} declares other values for {keys}; pass --replace to declare the new ones instead")
+    with replacing(path) as temporary:
+        write_text(temporary, Lock(frozen=timestamp(), declared=declared).model_dump_json(indent=1) + "\n")
+    return path
+
+
+def _commit_of(path: Path) -> list[str]:
+    """The hash and date of the commit that holds the file as it is now, if there is one."""
+
+    def git(*arguments: str) -> str:
+        command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments, "--", path.name]
+        return subprocess.run(command, cwd=path.parent, capture_output=True, text=True, check=True).stdout
+
+    try:
+        return [] if git("status", "--porcelain") else git("log", "-1", "--format=%H %cI").split()
+    except (OSError, subprocess.CalledProcessError):
+        return []
+
+
+def declaration_of(path: Path, lock: Lock, record: dict[str, Any], sections: list[Section]) -> Declaration:
+    """Compare a finished run with its lock."""
+    now = plan_entries(record)
+    for section in sections:
+        now |= _hash_entries(section.name, section.inputs, section.weights)
+    # A key that a later reportgen adds, and that is left unset, is no change of plan.
+    now = {key: value for key, value in now.items() if key in lock.declared or value not in (None, False, "", [])}
+    commit, committed = _commit_of(path.absolute()) or (None, None)
+    return Declaration(
+        frozen=lock.frozen, commit=commit, committed=committed, changes=changes_between(lock.declared, now)
+    )

@@ -1,0 +1,118 @@
+"""Measuring one section of a plan, or taking it from the cache."""
+
+import errno
+import functools
+import json
+import time
+import zipfile
+import zlib
+from importlib import metadata
+from pathlib import Path
+
+from reportgen.core.cache import cache_folder, code_digest
+from reportgen.core.errors import ReportgenError, without_folders
+from reportgen.core.files import replacing
+from reportgen.core.hashing import digest_of, file_digest
+from reportgen.core.progress import log
+from reportgen.core.results import InputRecord, Measurement, Section
+from reportgen.inputs.sources import sources_in
+from reportgen.plan import Plan
+from reportgen.suites import suite_module
+from reportgen.suites.recorder import Recorder
+from reportgen.suites.settings import SuiteSettings
+
+_PACKAGES = (
+    "reportgen",
+    "numpy",
+    "scipy",
+    "Pillow",
+    "torch",
+    "torchvision",
+    "onnxruntime",
+    "scikit-image",
+    "c2pa-python",
+)
+_CANNOT_STORE = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EFBIG}
+
+Measured = tuple[Section, list[Measurement]]
+
+
+@functools.cache
+def package_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in _PACKAGES}
+
+
+def input_records(settings: SuiteSettings) -> list[InputRecord]:
+    return [InputRecord(key=key, label=source.label, sha256=source.digest) for key, source in sources_in(settings)]
+
+
+def measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Path) -> Measured:
+    """Bad input stops the run. Any other failure is recorded in the section, and the run goes on."""
+    started = time.perf_counter()
+    declared = {
+        "title": settings.title or settings.default_title,
+        "gates": settings.all_gates(),
+        "rank_by": settings.ranking_metric(),
+    }
+    blank = Section(
+        name=settings.name,
+        suite=settings.suite,
+        candidates=settings.judged(),
+        metrics=dict(settings.catalog),
+        inputs=input_records(settings),
+        device=device,
+        **declared,
+    )
+    keys = settings.measuring_keys()
+    key = digest_of(
+        code_digest(), package_versions(), settings.suite, keys, blank.inputs, device, plan.seeds, plan.show_sources
+    )
+    entry = cache_folder("sections") / f"{key}.zip"
+    if reused := _restore(entry, folder):
+        log.info("%s: unchanged since an earlier run", blank.title)
+        for caution in reused[0].cautions:
+            log.warning(caution)
+        return reused[0].model_copy(update={**declared, "reused": True}), reused[1]
+    log.info("%s: measuring", blank.title)
+    recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, plan.show_sources)
+    try:
+        suite_module(settings.suite, "measure").measure(settings, recorder)
+        measurements = recorder.finish()
+    except Exception as error:
+        if isinstance(error, ReportgenError) or (isinstance(error, OSError) and error.errno in _CANNOT_STORE):
+            raise
+        cause = without_folders(f"{type(error).__name__}: {error}")
+        log.error("%s failed: %s", blank.title, cause)
+        log.debug("The traceback:", exc_info=True)
+        recorder.discard()
+        return blank.model_copy(update={"status": "failed", "error": cause}), []
+    recorder.section.seconds = round(time.perf_counter() - started, 3)
+    # A substitute network is used only while the default one cannot be had, so that is tried again.
+    if settings.is_repeatable() and not any(found.substitute for found in measurements):
+        _keep(entry, folder, recorder, measurements)
+    return recorder.section, measurements
+
+
+def _keep(entry: Path, folder: Path, recorder: Recorder, measurements: list[Measurement]) -> None:
+    record = {
+        "section": recorder.section.model_dump(mode="json"),
+        "measurements": [found.model_dump(mode="json") for found in measurements],
+        "weights": recorder.weight_files,
+    }
+    with replacing(entry) as path, zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("section.json", json.dumps(record))
+        for name in recorder.section.files:
+            archive.write(folder / name, name)
+
+
+def _restore(entry: Path, folder: Path) -> Measured | None:
+    try:
+        with zipfile.ZipFile(entry) as archive:
+            record = json.loads(archive.read("section.json"))
+            if archive.testzip() or any(file_digest(Path(path)) != sha for path, sha in record["weights"].items()):
+                return None
+            section = Section.model_validate(record["section"])
+            archive.extractall(folder, section.files)
+    except (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        return None
+    return section, [Measurement.model_validate(found) for found in record["measurements"]]

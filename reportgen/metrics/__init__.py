@@ -1,0 +1,1 @@
+"""Pure array maths: no files, no pages."""

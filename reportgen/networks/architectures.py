@@ -1,0 +1,116 @@
+"""The torch modules behind the encoders. Each maps a normalised NCHW batch to a tuple of 2-D outputs."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from reportgen.core.errors import InputError, import_optional
+from reportgen.networks.weights import Weights
+
+
+class Inception(nn.Module):
+    """Pooled features, logits and, if asked, the spatial features of sFID."""
+
+    def __init__(self, layers: nn.Module, spatial: bool) -> None:
+        super().__init__()
+        self.spatial = spatial
+        *body, (_, self.classifier) = layers.named_children()
+        # Both Inception classes register their layers in the order of use.
+        self.body = nn.ModuleDict({name: layer for name, layer in body if name != "dropout"})
+
+    def forward(self, batch: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        extra = []
+        for name, layer in self.body.items():
+            batch = layer(batch)
+            if self.spatial and name == "Mixed_6d":
+                # TensorFlow's `mixed_6/conv` is this block's 1×1 branch, which comes first in its output.
+                extra.append(batch[:, :7].permute(0, 2, 3, 1).flatten(1))
+        features = batch.flatten(1)
+        return features, self.classifier(features), *extra
+
+
+def inception_2015(weights: Weights, spatial: bool) -> nn.Module:
+    from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
+
+    # torch-fidelity would unpickle the file, so it gets a copy of the safely loaded tensors.
+    tensors = io.BytesIO()
+    torch.save(weights.load(), tensors)
+    tensors.seek(0)
+    try:
+        layers = FeatureExtractorInceptionV3("inception", ["2048"], feature_extractor_weights_path=tensors)
+    except RuntimeError as error:
+        raise InputError(f"{weights.path} does not hold the tensors of the 2015 Inception network") from error
+    layers.fc.bias = None  # The published Inception Score uses logits without the bias.
+    return Inception(layers, spatial)
+
+
+def inception_torchvision(weights: Weights, spatial: bool) -> nn.Module:
+    from torchvision.models import Inception3
+
+    layers = Inception3(aux_logits=False, init_weights=False)
+    weights.load_into(layers, ignore=("AuxLogits.",))
+    return Inception(layers, spatial)
+
+
+class Outputs(nn.Module):
+    """A model, and the function that gets the wanted outputs from it."""
+
+    def __init__(self, model: nn.Module, read: Callable[[Any, torch.Tensor], tuple[torch.Tensor, ...]]) -> None:
+        super().__init__()
+        self.model, self.read = model, read
+
+    def forward(self, batch: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return self.read(self.model, batch)
+
+
+def resnet(name: str, weights: Weights) -> nn.Module:
+    from torchvision.models import get_model
+
+    model = get_model(name)
+    weights.load_into(model)
+    *body, classifier = model.children()
+    parts = nn.ModuleList([nn.Sequential(*body, nn.Flatten()), classifier])
+    return Outputs(parts, lambda parts, batch: (features := parts[0](batch), parts[1](features)))
+
+
+def transformers_model(class_name: str, config_file: Path, weights: Weights) -> Any:
+    transformers = import_optional("transformers", f"the {weights.record.network} encoder")
+    transformers.logging.disable_progress_bar()
+    model_class = getattr(transformers, class_name)
+    config = model_class.config_class.from_json_file(config_file)
+    model, loading = model_class.from_pretrained(
+        None,
+        config=config,
+        state_dict=weights.load(),
+        dtype=torch.float32,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
+    )
+    if loading["missing_keys"] or loading["mismatched_keys"]:
+        raise InputError(f"{weights.path} does not hold the tensors of {weights.record.network}")
+    return model.eval()
+
+
+def dinov2(config_file: Path, weights: Weights) -> nn.Module:
+    model = transformers_model("Dinov2Model", config_file, weights)
+    # The position embedding is resampled for 224×224 once here, not again for every picture.
+    tokens = torch.empty(1, (224 // model.config.patch_size) ** 2 + 1, model.config.hidden_size)
+    positions = model.embeddings.interpolate_pos_encoding(tokens, 224, 224).detach()
+    model.embeddings.position_embeddings = nn.Parameter(positions)
+    model.embeddings.interpolate_pos_encoding = lambda *_: model.embeddings.position_embeddings
+    return Outputs(model, lambda model, batch: (model(pixel_values=batch).pooler_output,))
+
+
+def clip_images(config_file: Path, weights: Weights) -> nn.Module:
+    model = transformers_model("CLIPModel", config_file, weights)
+    return Outputs(model, lambda model, batch: (model.visual_projection(model.vision_model(batch).pooler_output),))
+
+
+def timm_model(architecture: str, options: dict[str, Any], weights: Weights) -> nn.Module:
+    model = import_optional("timm", f"the {weights.record.network} encoder").create_model(architecture, **options)
+    weights.load_into(model)
+    return Outputs(model, lambda model, batch: (model.forward_head(model.forward_features(batch), pre_logits=True),))

@@ -1,0 +1,59 @@
+"""Choosing the device, without importing torch where no GPU can be present."""
+
+import ctypes
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from reportgen.core.distributed import local_rank
+from reportgen.core.errors import InputError
+
+
+def _may_have_gpu() -> bool:
+    if sys.platform == "darwin":
+        return platform.machine() == "arm64"
+    for library in ("nvcuda.dll",) if sys.platform == "win32" else ("libcuda.so.1", "libamdhip64.so"):
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            continue
+        return True
+    return False
+
+
+def resolve_device(requested: str) -> str:
+    """Turn `auto`, `cpu`, `cuda[:N]` or `mps` into a device that exists."""
+    if requested == "cpu" or (requested == "auto" and not _may_have_gpu()):
+        return "cpu"
+    import torch
+
+    gpus, has_mps = torch.cuda.device_count() if torch.cuda.is_available() else 0, torch.backends.mps.is_available()
+    if requested == "auto":
+        requested = "cuda" if gpus else "mps" if has_mps else "cpu"
+    if requested == "mps" and not has_mps:
+        raise InputError("device mps: torch finds no Apple GPU here; use --device cpu")
+    if not requested.startswith("cuda"):
+        return requested
+    if not gpus:
+        raise InputError(f"device {requested}: torch finds no CUDA GPU here; use --device cpu")
+    index = int(requested.partition(":")[2] or local_rank() % gpus)
+    if index >= gpus:
+        raise InputError(f"device {requested}: the GPUs here are numbered 0 to {gpus - 1}")
+    return f"cuda:{index}"
+
+
+@contextmanager
+def exact_float32() -> Iterator[None]:
+    """Turn TF32 off, which would move results in the third digit, and restore the caller's choice after."""
+    import torch
+
+    backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    for backend in backends:
+        backend.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision

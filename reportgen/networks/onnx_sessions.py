@@ -1,0 +1,54 @@
+"""onnxruntime sessions, and converting torch modules for them."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reportgen.core.cache import cache_folder
+from reportgen.core.errors import InputError
+from reportgen.core.files import replacing
+from reportgen.core.hashing import file_digest
+from reportgen.core.progress import log
+
+if TYPE_CHECKING:
+    import torch
+
+# onnxruntime uploads telemetry unless this is set before it is imported; its own switch comes too late.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+def open_session(path: Path) -> Any:
+    """A single-threaded session: a picture per core is faster than all cores on one picture."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class.
+        raise InputError(f"{path} is not a network that onnxruntime can load: {error}") from error
+
+
+def export(module: "torch.nn.Module", size: tuple[int, int], outputs: Sequence[str], path: Path) -> None:
+    """Save a module that takes a batch of one RGB picture."""
+    import torch
+
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        # The tracing exporter converts Inception several times faster than the dynamo one, and needs no onnxscript.
+        torch.onnx.export(module, (torch.zeros(1, 3, *size),), path, output_names=list(outputs), dynamo=False)
+
+
+def converted(name: str, key: str, convert: Callable[[Path], None]) -> Path:
+    """The cached conversion of a network. Its hash is saved beside it, so that a damaged file is made again."""
+    path = cache_folder("networks") / f"{key}.onnx"
+    checksum = path.with_suffix(".sha256")
+    if not (path.exists() and checksum.exists() and checksum.read_bytes() == file_digest(path).encode()):
+        log.info("Converting %s for onnxruntime, which happens once", name)
+        with replacing(checksum) as new_checksum, replacing(path) as new_network:
+            convert(new_network)
+            new_checksum.write_text(file_digest(new_network))
+    return path

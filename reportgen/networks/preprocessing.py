@@ -1,0 +1,106 @@
+"""How a picture becomes a network's input. The resize alone can move FID by several points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+
+Taps = tuple[Any, Any, Any]
+Protocol = Literal["torch-fidelity", "pytorch-fid", "clean"]
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """A resize in one of two forms, then `(pixel - mean) / std` with pixels from 0 to 1."""
+
+    description: str
+    """Also the key under which features are cached: change it whenever the arithmetic changes."""
+    size: tuple[int, int] | None
+    """Height and width of the result; None where pictures keep their own."""
+    mean: tuple[float, ...] = (0, 0, 0)
+    std: tuple[float, ...] = (1, 1, 1)
+    with_pillow: Callable[[np.ndarray, tuple[int, int]], np.ndarray] | None = None
+    positions: Callable[[int, int], np.ndarray] | None = None
+    """For a bilinear resize: where each output pixel lies along an input axis."""
+
+    def on_host(self, pixels: np.ndarray) -> np.ndarray:
+        """The part that only the CPU can do. Height × width × 3, in and out."""
+        return self.with_pillow(pixels, self.size) if self.with_pillow and self.size else pixels
+
+    def on_device(self, batch: Any, place: Callable[[np.ndarray], Any] = np.asarray) -> Any:
+        """The rest, for an NHWC array or tensor; `place` moves a NumPy array beside it. Returns float32 NCHW."""
+        batch = batch.swapaxes(1, 3)  # N, C, W, H
+        if self.positions and self.size:
+            # Each pass picks whole rows, so a large picture is never converted to floats at its full size.
+            for length in reversed(self.size):
+                batch = _blend(batch, *map(place, self._taps(batch.shape[2], length))).swapaxes(2, 3)
+        batch = batch.swapaxes(2, 3)
+        mean, std = (place(np.array(values, np.float32).reshape(3, 1, 1) * 255) for values in (self.mean, self.std))
+        return (batch - mean) / std
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        """One picture as a batch of one."""
+        return np.ascontiguousarray(self.on_device(self.on_host(pixels)[None]))
+
+    def _taps(self, source: int, target: int) -> Taps:
+        assert self.positions
+        positions = self.positions(source, target)
+        low = positions.astype(np.int64)
+        return low, np.minimum(low + 1, source - 1), (positions - low).astype(np.float32)[:, None]
+
+
+def _blend(batch: Any, low: Any, high: Any, weight: Any) -> Any:
+    return batch[:, :, low] * (1 - weight) + batch[:, :, high] * weight
+
+
+def _tensorflow_1(source: int, target: int) -> np.ndarray:
+    return np.arange(target, dtype=np.float32) * np.float32(source / target)
+
+
+def _half_pixel(source: int, target: int) -> np.ndarray:
+    scale = np.float32(source) / np.float32(target)
+    return np.maximum((np.arange(target) + 0.5) * scale - 0.5, 0).astype(np.float32)
+
+
+def _bicubic_floats(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    planes = (Image.fromarray(pixels[..., channel]).convert("F") for channel in range(3))
+    return np.stack([plane.resize(size[::-1], Image.Resampling.BICUBIC) for plane in planes], axis=2).clip(0, 255)
+
+
+def bicubic(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return np.asarray(Image.fromarray(pixels).resize(size[::-1], Image.Resampling.BICUBIC))
+
+
+def centre_crop(
+    fraction: float = 1.0, resample: Image.Resampling = Image.Resampling.BICUBIC
+) -> Callable[..., np.ndarray]:
+    """Scale the shorter side to `side / fraction`, then cut out the middle."""
+
+    def crop(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        height, width = pixels.shape[:2]
+        short = int(min(size) / fraction)
+        scaled_height, scaled_width = (int(short * side / min(height, width)) for side in (height, width))
+        top, left = (scaled_height - size[0]) // 2, (scaled_width - size[1]) // 2
+        x, y = width / scaled_width, height / scaled_height
+        box = (left * x, top * y, min(width, (left + size[1]) * x), min(height, (top + size[0]) * y))
+        return np.asarray(Image.fromarray(pixels).resize(size[::-1], resample, box))
+
+    return crop
+
+
+_BY_128 = (128 / 255,) * 3
+PROTOCOLS: dict[Protocol, Preprocessing] = {
+    "torch-fidelity": Preprocessing(
+        "TensorFlow 1 bilinear resize to 299×299", (299, 299), _BY_128, _BY_128, positions=_tensorflow_1
+    ),
+    "pytorch-fid": Preprocessing(
+        "torch bilinear resize to 299×299", (299, 299), (0.5,) * 3, (0.5,) * 3, positions=_half_pixel
+    ),
+    "clean": Preprocessing("Pillow bicubic resize on floats to 299×299", (299, 299), _BY_128, _BY_128, _bicubic_floats),
+}
+SQUEEZE_224 = Preprocessing(
+    "Pillow bicubic resize to 224×224, no crop", (224, 224), IMAGENET_MEAN, IMAGENET_STD, bicubic
+)

@@ -1,0 +1,107 @@
+"""Finding, downloading and safely loading weights."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from reportgen.core.cache import cache_folder
+from reportgen.core.errors import InputError
+from reportgen.core.files import replacing
+from reportgen.core.hashing import file_digest
+from reportgen.core.progress import log, progress
+from reportgen.core.results import WeightsRecord
+
+if TYPE_CHECKING:
+    import torch
+
+
+class WeightsUnavailableError(InputError):
+    """Weights are not on this machine and could not be downloaded."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    path: Path
+    record: WeightsRecord
+
+    @classmethod
+    def at(cls, path: Path, network: str, source: str, *, custom: bool = False) -> Self:
+        return cls(path, WeightsRecord(network=network, source=source, sha256=file_digest(path), custom=custom))
+
+    def load(self) -> dict[str, "torch.Tensor"]:
+        """The state dict. No pickled code is run."""
+        import torch
+        from safetensors.torch import load_file
+
+        try:
+            if self.path.suffix.lower() == ".safetensors":
+                return load_file(self.path)
+            return dict(torch.load(self.path, map_location="cpu", weights_only=True))
+        except Exception as error:  # Each format has its own errors.
+            raise InputError(
+                f"{self.path} is not a plain state dict or safetensors file; pickled code is never run"
+            ) from error
+
+    def load_into(self, module: "torch.nn.Module", ignore: tuple[str, ...] = ()) -> None:
+        """Fill a module with all of its tensors, passing over those whose names start as in `ignore`."""
+        try:
+            module.load_state_dict({key: tensor for key, tensor in self.load().items() if not key.startswith(ignore)})
+        except RuntimeError as error:
+            cause = str(error).splitlines()[1].strip()[:200]
+            raise InputError(f"{self.path} does not fit {self.record.network}: {cause}") from error
+
+
+def manual_path(repository: str, file_name: str) -> Path:
+    """Where users put a hub file by hand on a machine that cannot download it."""
+    return cache_folder("weights") / repository / file_name
+
+
+def local_hub_file(repository: str, file_name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    if (by_hand := manual_path(repository, file_name)).is_file():
+        return by_hand
+    cached = try_to_load_from_cache(repository, file_name)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def hub_file(repository: str, file_name: str = "model.safetensors") -> Path:
+    """A file of a Hugging Face model. One that is already here is used without asking the network."""
+    if local := local_hub_file(repository, file_name):
+        return local
+    from huggingface_hub import hf_hub_download
+
+    log.info("Downloading %s of %s", file_name, repository)
+    try:
+        return Path(hf_hub_download(repository, file_name))
+    except Exception as error:  # The hub client passes on its HTTP library's errors.
+        raise WeightsUnavailableError(
+            f"cannot download https://huggingface.co/{repository}/resolve/main/{file_name} ({type(error).__name__}); "
+            f"fetch it elsewhere and put it at {manual_path(repository, file_name)}"
+        ) from error
+
+
+def hub_weights(network: str, repository: str) -> Weights:
+    return Weights.at(hub_file(repository), network, repository)
+
+
+def url_file(url: str, sha256_prefix: str) -> Path:
+    """A file at a fixed address, kept only if its hash is the published one."""
+    path = cache_folder("weights") / url.rpartition("/")[2]
+    if path.is_file() and file_digest(path).startswith(sha256_prefix):
+        return path
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with replacing(path) as temporary, urlopen(url, timeout=20) as response:
+            with temporary.open("wb") as file, progress(f"Downloading {path.name}", response.length) as advance:
+                while block := response.read(1 << 20):
+                    advance(file.write(block))
+            if not file_digest(temporary).startswith(sha256_prefix):
+                raise OSError("its hash is not the published one")
+    except (OSError, HTTPException) as error:
+        raise WeightsUnavailableError(
+            f"cannot download {url} ({error}); fetch it elsewhere and put it at {path}"
+        ) from error
+    return path

@@ -1,0 +1,109 @@
+"""From a plan to results, and from results to pages and a site."""
+
+import platform
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from reportgen.core.distributed import torchrun_team
+from reportgen.core.errors import SuiteError
+from reportgen.core.folder import OwnedFolder
+from reportgen.core.results import Results
+from reportgen.core.signatures import read_signatures, signed_checks
+from reportgen.core.store import RESULTS_FILE, load_results, save_results
+from reportgen.core.verdicts import judge
+from reportgen.inputs.sources import public_route
+from reportgen.lock import declaration_of, read_lock, timestamp
+from reportgen.measuring import measure_section, package_versions
+from reportgen.networks.devices import resolve_device
+from reportgen.plan import Plan
+from reportgen.suites import suite_module
+
+CUSTOM = "custom"
+"""Holds a copy of the user's notes and templates, so that the report renders the same anywhere."""
+PAGES = (RESULTS_FILE, CUSTOM, "mkdocs.yml", "docs", "site")
+EVERYTHING = (*PAGES, "data", "tables")
+
+
+def measure(plan: Plan, folder: Path) -> Results:
+    """Run every section, saving tables, arrays and pictures under `folder`."""
+    started = time.perf_counter()
+    device = resolve_device(plan.device)
+    lock = read_lock(plan.lock_path) if plan.lock_path and plan.lock_path.exists() else None
+    measured = [measure_section(settings, plan, device, folder) for settings in plan.sections]
+    sections = [section for section, _ in measured]
+    if all(section.error for section in sections):
+        raise SuiteError("nothing could be measured, so no report was written; run with --verbose for the traceback")
+    record = plan.record()
+    results = Results(
+        created=timestamp(),
+        plan=record,
+        project=public_route(plan.base, plan.out),
+        declaration=declaration_of(plan.lock_path, lock, record, sections) if lock and plan.lock_path else None,
+        versions={"python": platform.python_version(), **package_versions()},
+        seconds=round(time.perf_counter() - started, 3),
+        sections=sections,
+        measurements=[found for _, measurements in measured for found in measurements],
+    )
+    results.verdicts = judge(results)
+    return results
+
+
+def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results | None:
+    """Measure and publish. Under torchrun only the first process reports; the others return None."""
+    with torchrun_team() as team:
+        for settings in plan.sections if team.size > 1 else ():
+            if share_work := getattr(suite_module(settings.suite, "measure"), "share_work", None):
+                share_work(settings, plan.seeds, resolve_device(plan.device), team)
+        if team.rank:
+            return None
+    if not save:
+        with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
+            return measure(plan, Path(scratch))
+    read_signatures(plan.out)  # A damaged file is reported before the work, not after it.
+    with OwnedFolder(plan.out).replacing(EVERYTHING) as staging:
+        results = measure(plan, staging)
+        for kind, source in (("notes", plan.notes), ("templates", plan.templates)):
+            if source:
+                _copy_custom(source.require_path(kind), staging / CUSTOM / kind)
+        publish(results, staging, staging, plan.out, site=site)
+    if plan.embed_in and site:
+        from reportgen.report.embedding import embed_pages
+
+        embed_pages(plan.out, plan.embed_in)
+    return results
+
+
+def render(folder: Path) -> Results:
+    """Judge the saved results again, and rebuild the pages and the site from them."""
+    results = load_results(folder)
+    with OwnedFolder(folder).replacing(PAGES) as staging:
+        for kind in ("notes", "templates"):
+            copies = [folder / CUSTOM / kind]
+            if results.project and results.plan.get(kind):
+                copies.insert(0, folder / results.project / results.plan[kind])
+            if newest := next((copy for copy in copies if copy.is_dir()), None):
+                _copy_custom(newest, staging / CUSTOM / kind)
+        publish(results, folder, staging, folder)
+    return results
+
+
+def publish(results: Results, evidence: Path, target: Path, signed_in: Path, *, site: bool = True) -> None:
+    """Write the results with their verdicts into `target`, then the pages and the site."""
+    signatures = read_signatures(signed_in)
+    results.verdicts = judge(results, signed_checks(signatures, results))
+    save_results(results, target)
+    if site:
+        from reportgen.report.pages import write_pages
+        from reportgen.report.site import build_site
+
+        write_pages(results, signatures, evidence, target, target / CUSTOM)
+        build_site(target)
+
+
+def _copy_custom(source: Path, target: Path) -> None:
+    for path in (*source.glob("*.md"), *source.rglob("*.j2"), *source.glob("assets/report.*")):
+        copy = target / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)

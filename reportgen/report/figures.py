@@ -1,0 +1,89 @@
+"""Saving a suite's charts as light and dark SVG, and placing them and its pictures on a page."""
+
+import io
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from reportgen.core.files import write_text
+from reportgen.core.store import SavedSection
+from reportgen.report.markdown import markup
+from reportgen.suites import suite_module
+
+
+@dataclass(frozen=True)
+class DrawnChart:
+    name: str
+    alt: str
+    caption: str
+    svg: str
+
+
+def draw_charts(saved: SavedSection) -> list[DrawnChart]:
+    import matplotlib.style
+
+    from reportgen.suites.drawing import STYLE
+
+    charts = []
+    # "default" shuts out the user's matplotlibrc, so that the same results give the same bytes.
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text, with its own fonts.
+        for chart in suite_module(saved.section.suite, "figures").draw(saved):
+            svg = io.StringIO()
+            chart.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+            charts.append(DrawnChart(chart.name, chart.alt, chart.caption, svg.getvalue()))
+    return charts
+
+
+def _darkened(svg: str) -> str:
+    from reportgen.suites.drawing import DARK_COLOURS
+
+    return re.sub("(?<=: )#[0-9a-f]{6}", lambda colour: DARK_COLOURS.get(colour[0], colour[0]), svg)
+
+
+class Figures:
+    """The `figure`, `picture` and `image` functions of one section's template."""
+
+    def __init__(self, saved: SavedSection, charts: list[DrawnChart], assets: Path) -> None:
+        self._saved = saved
+        self._charts = {chart.name: chart for chart in charts}
+        self._folder = assets / saved.section.name
+        self._link = Markup(f"assets/{saved.section.name}")
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._charts)
+
+    def figure(self, name: str) -> Markup:
+        """A chart that `figures.py` drew, or nothing where it drew none of that name."""
+        chart = self._charts.get(name)
+        if chart is None:
+            return Markup()
+        write_text(self._folder / f"{name}.svg", chart.svg)
+        write_text(self._folder / f"{name}-dark.svg", _darkened(chart.svg))
+        pair = markup(
+            "![{0}]({1}/{2}.svg#only-light)![{0}]({1}/{2}-dark.svg#only-dark)", chart.alt, self._link, Markup(name)
+        )
+        return self._framed(pair, chart.caption)
+
+    def image(self, file_name: str, alt: Any) -> Markup:
+        """A saved picture alone, as in a table cell. Nothing where it was not saved."""
+        if not self._saved.has(file_name):
+            return Markup()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / file_name).write_bytes(self._saved.path(file_name).read_bytes())
+        return markup("![{}]({}/{})", alt, self._link, Markup(file_name))
+
+    def picture(self, file_name: str, alt: Any, caption: Any) -> Markup:
+        """A saved picture with a caption. Nothing where it was not saved."""
+        image = self.image(file_name, alt)
+        return image and self._framed(image, caption)
+
+    @staticmethod
+    def _framed(image: Markup, caption: Any) -> Markup:
+        # Spans, since md_in_html does not reach blocks that are indented inside tabs and admonitions.
+        return markup('<span class="rg-figure">{}<span class="rg-caption">{}</span></span>', image, caption)

@@ -1,0 +1,75 @@
+"""How numbers are written."""
+
+from fractions import Fraction
+
+from reportgen.core.gates import Gate
+from reportgen.core.intervals import interval_of
+from reportgen.core.results import Measurement, Metric, Results, Verdict
+from reportgen.core.verdicts import gated_measurement
+
+UNDEFINED = "undefined"
+_SYMBOLS = {"<=": "≤", ">=": "≥", "==": "=", "<": "below", ">": "above"}
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return UNDEFINED
+    if 1000 <= abs(value) < 1e12 and (digits <= 4 or value == round(value)):
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def percent(share: float | None, digits: int = 3) -> str:
+    if share is None:
+        return UNDEFINED
+    while 0 < share < 1 and number(share * 100, digits) == "100":  # Only everything is 100%.
+        digits += 1
+    return f"{number(share * 100, digits)}%"
+
+
+def _written(value: float | None, metric: Metric, extra_digits: int = 0) -> str:
+    return percent(value, 3 + extra_digits) if metric.kind == "share" else number(value, 4 + extra_digits)
+
+
+def shown_value(found: Measurement, metric: Metric) -> str:
+    return _written(found.value, metric)
+
+
+def shown_uncertainty(found: Measurement, metric: Metric) -> str:
+    """The 95% interval where there is one, or else the spread."""
+    if interval := interval_of(found):
+        return f"{_written(interval[0], metric, -1)} to {_written(interval[1], metric, -1)}"
+    return f"spread {number(found.spread, 2)}" if found.spread is not None else ""
+
+
+def shown_threshold(gate: Gate, metric: Metric) -> str:
+    as_typed = metric.kind != "share" or "/" in gate.threshold
+    threshold = gate.threshold if as_typed else percent(float(gate.limit), 12)
+    level = f" at {percent(gate.level)} confidence" if gate.level else ""
+    return f"{_SYMBOLS[gate.operator]} {threshold}{level}"
+
+
+def shown_gate(gate: Gate, metric: Metric) -> str:
+    encoder = f" ({gate.encoder})" if gate.encoder else ""
+    return f"{'Review unless ' if gate.review else ''}{metric.label}{encoder} {shown_threshold(gate, metric)}"
+
+
+def value_against(found: Measurement, metric: Metric, gate: Gate) -> str:
+    """The value, with enough digits to show on which side of the threshold it lies."""
+    if found.exact is None:
+        return UNDEFINED
+    for extra_digits in range(14):
+        text = _written(found.value, metric, extra_digits)
+        rounded = Fraction(text.replace(",", "").removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if gate.admits(rounded) == gate.admits(found.exact):
+            break
+    return f"{text} ({found.count:,} of {found.total:,})" if found.total else text
+
+
+def gate_value(results: Results, verdict: Verdict) -> str:
+    """The value that a verdict rests on; empty for a human check."""
+    for section in (section for section in results.sections if section.name == verdict.section):
+        gate = Gate.parse(verdict.gate)
+        if found := gated_measurement(results, section, verdict.candidate, gate):
+            return value_against(found, section.metrics[gate.metric], gate)
+    return ""

@@ -1,0 +1,123 @@
+"""The Markdown pages of a report."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import yaml
+from markupsafe import Markup
+
+from reportgen.core.errors import InputError
+from reportgen.core.files import write_text
+from reportgen.core.hashing import file_digest
+from reportgen.core.results import Results
+from reportgen.core.signatures import Signature
+from reportgen.core.store import RESULTS_FILE, SavedSection
+from reportgen.report import brief
+from reportgen.report.decisions import decisions_of
+from reportgen.report.figures import Figures, draw_charts
+from reportgen.report.markdown import stripped
+from reportgen.report.numbers import shown_value
+from reportgen.report.site import write_site_config
+from reportgen.report.tables import SectionTables, badge
+from reportgen.report.templating import Templates
+
+
+def changed_evidence(results: Results, folder: Path) -> list[str]:
+    """The saved tables, arrays and pictures that are missing or differ from what was measured."""
+    recorded = {name: sha for section in results.sections for name, sha in section.files.items()}
+    return [
+        name for name, sha in recorded.items() if not (folder / name).is_file() or file_digest(folder / name) != sha
+    ]
+
+
+class Report:
+    """What the templates of the site, the card and the handout draw on."""
+
+    def __init__(
+        self, results: Results, signatures: list[Signature], evidence: Path, assets: Path, custom: Path
+    ) -> None:
+        if changed := changed_evidence(results, evidence):
+            raise InputError(f"{evidence / changed[0]} is missing or was changed; run the plan again")
+        self.templates = Templates(custom / "templates")
+        self.saved = {s.name: SavedSection(results, s, evidence) for s in results.sections}
+        self.figures = {
+            name: Figures(saved, [] if saved.section.error else draw_charts(saved), assets)
+            for name, saved in self.saved.items()
+        }
+        self.context: dict[str, Any] = {
+            "results": results,
+            "plan": results.plan,
+            "decisions": decisions_of(results),
+            "tables": {section.name: SectionTables(results, section) for section in results.sections},
+            "figures": self.figures,
+            "saved_sections": self.saved,
+            "checks": brief.human_checks(results, signatures),
+            "failures": brief.failures(results),
+            "evidence": lambda decision: brief.evidence(results, decision),
+            "asks": brief.ASKS,
+            "badge": badge,
+        }
+
+    def section_context(self, name: str) -> dict[str, Any]:
+        saved, figures = self.saved[name], self.figures[name]
+
+        def shown(candidate: str, metric: str, encoder: str | None = None) -> str:
+            found = saved.find(candidate, metric, encoder)
+            return shown_value(found, saved.section.metrics[metric]) if found else "not measured"
+
+        functions = {"figure": figures.figure, "picture": figures.picture, "image": figures.image, "shown": shown}
+        return (
+            self.context
+            | functions
+            | {"saved": saved, "section": saved.section, "details": saved.details, "charts": figures.names}
+        )
+
+
+def tidy(text: str) -> str:
+    """Drop the blank lines that template logic leaves."""
+    return re.sub(r"\n(?:[ \t]*\n){2,}", "\n\n", text).strip() + "\n"
+
+
+def write_pages(results: Results, signatures: list[Signature], evidence: Path, target: Path, custom: Path) -> None:
+    """Write `docs/` and `mkdocs.yml` into `target`, which already holds the results file."""
+    docs = target / "docs"
+    report = Report(results, signatures, evidence, docs / "assets", custom)
+    plan_text = yaml.safe_dump(results.plan, sort_keys=False, allow_unicode=True)
+    pages = [
+        ("index", "Decision brief", "brief.md.j2", report.context),
+        *(
+            (
+                s.name,
+                stripped(s.title),
+                "failed.md.j2" if s.error else f"suites/{s.suite}.md.j2",
+                report.section_context(s.name),
+            )
+            for s in results.sections
+        ),
+        ("protocol", "Protocol", "protocol.md.j2", report.context),
+    ]
+    for name, title, template, context in pages:
+        note = custom / "notes" / f"{name}.md"
+        try:
+            prose = Markup(note.read_text(encoding="utf-8-sig") if note.is_file() else "")
+        except UnicodeDecodeError as error:
+            raise InputError(f"the note {note.name} is not UTF-8 text; save it as UTF-8") from error
+        # Without a title of its own, Material would decode the heading's entities into <title>.
+        front_matter = yaml.safe_dump({"title": title}, allow_unicode=True, width=10_000)
+        write_text(
+            docs / f"{name}.md",
+            tidy(f"---\n{front_matter}---\n\n{report.templates.render(template, notes=prose, **context)}"),
+        )
+    write_text(docs / "assets" / "plan.yml", plan_text)
+    shutil.copyfile(target / RESULTS_FILE, docs / "assets" / RESULTS_FILE)
+    for asset in ("report.css", "report.js"):
+        (docs / "assets" / asset).write_bytes(report.templates.asset(f"assets/{asset}"))
+    for section in results.sections:
+        for name in section.tables:
+            (docs / "assets" / section.name).mkdir(exist_ok=True)
+            shutil.copyfile(
+                evidence / "tables" / section.name / f"{name}.csv", docs / "assets" / section.name / f"{name}.csv"
+            )
+    write_site_config(target, stripped(results.plan["title"]), {title_name[0]: title_name[1] for title_name in pages})

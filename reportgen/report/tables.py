@@ -1,0 +1,149 @@
+"""The tables that every suite gets: values at a glance, values by question, and gates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from reportgen.core.results import QUESTIONS, CandidateRecord, Measurement, Metric, Results, Section
+from reportgen.report.decisions import contenders, ranked
+from reportgen.report.markdown import escape, join, markup, table
+from reportgen.report.numbers import gate_value, number, shown_gate, shown_uncertainty, shown_value
+
+_SIGNS = {"pass": "✓", "fail": "✗", "review": "!", "inconclusive": "≈", "unmeasured": "?"}
+_ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+
+Column = tuple[str, str | None]
+"""A metric key and its encoder."""
+
+
+def badge(status: str) -> Markup:
+    return markup('<span class="rg-status rg-{}">{} {}</span>', status, _SIGNS[status], status)
+
+
+def candidate_cell(candidate: CandidateRecord) -> Markup:
+    return markup(
+        "**{}** <small>{}</small>",
+        candidate.name,
+        "origin unstated" if candidate.origin == "unstated" else candidate.origin,
+    )
+
+
+@dataclass(frozen=True)
+class SectionTables:
+    results: Results
+    section: Section
+
+    @property
+    def columns(self) -> list[Column]:
+        """What was measured, in the order of the suite's catalog."""
+        measured = dict.fromkeys((m.metric, m.encoder) for m in self.results.select(section=self.section.name))
+        return [column for key in self.section.metrics for column in measured if column[0] == key]
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return {key: self.section.metrics[key] for key, _ in self.columns}
+
+    @property
+    def basis(self) -> str:
+        """The encoder and sample sizes behind the headline values."""
+        found = [m for m in self.results.select(section=self.section.name) if (m.metric, m.encoder) in self._headlines]
+        sizes = sorted({m.n for m in found})
+        encoders = ", ".join(dict.fromkeys(m.encoder for m in found if m.encoder))
+        extent = " to ".join(dict.fromkeys(number(size) for size in sizes[:1] + sizes[-1:]))
+        return (f"Measured with {encoders}; n = {extent}." if encoders else f"n = {extent}.") if found else ""
+
+    @property
+    def _headlines(self) -> list[Column]:
+        first: dict[str, str | None] = {}
+        for key, encoder in self.columns:
+            if self.section.metrics[key].headline:
+                first.setdefault(key, encoder)
+        return list(first.items()) or self.columns[:5]
+
+    def _find(self, name: str, column: Column) -> Measurement | None:
+        return next(self.results.select(name, *column, self.section.name), None)
+
+    def _value(self, found: Measurement, column: Column) -> Markup:
+        metric = self.section.metrics[found.metric]
+        text = shown_value(found, metric)
+        order = (
+            ranked(self.results, self.section, found.metric, contenders(self.section), column[1])
+            if metric.better
+            else []
+        )
+        is_best = len({m.value for m in order}) > 1 and found in order and found.value == order[0].value
+        return markup("**{}** ★", text) if is_best else escape(text)
+
+    def _header(self, column: Column, with_encoder: bool) -> Markup:
+        metric = self.section.metrics[column[0]]
+        label = metric.label + _ARROWS[metric.better]
+        return markup("{} <small>{}</small>", label, column[1]) if with_encoder and column[1] else escape(label)
+
+    def at_a_glance(self) -> Markup:
+        """The headline metrics, each value over a bar."""
+        headlines = self._headlines
+        values = {column: [self._find(c.name, column) for c in self.section.candidates] for column in headlines}
+
+        def cell(found: Measurement | None, column: Column) -> Markup:
+            if found is None or found.value is None:
+                return escape("undefined" if found else "")
+            largest = (
+                1
+                if self.section.metrics[column[0]].kind == "share"
+                else max(abs(m.value or 0) for m in values[column] if m)
+            )
+            length = round(100 * max(found.value, 0) / largest) if largest else 0
+            return markup('{}<span class="rg-bar" style="--length:{}%"></span>', self._value(found, column), length)
+
+        rows = (
+            [candidate_cell(candidate), *(cell(values[column][row], column) for column in headlines)]
+            for row, candidate in enumerate(self.section.candidates)
+        )
+        return table(["Candidate", *(self._header(column, with_encoder=False) for column in headlines)], rows)
+
+    def by_question(self) -> Iterator[tuple[str, Markup]]:
+        """Every value, with its interval and n, filed under the question that it answers."""
+
+        def cell(name: str, column: Column) -> Markup:
+            found = self._find(name, column)
+            if found is None:
+                return Markup()
+            metric = self.section.metrics[column[0]]
+            size = f"n = {number(found.n)}" + (f" × {len(found.draws)} draws" if found.draws else "")
+            small = filter(None, (shown_uncertainty(found, metric), size if found.value is not None else ""))
+            return join([self._value(found, column), *(markup("<small>{}</small>", text) for text in small)], " ")
+
+        for question in QUESTIONS:
+            if columns := [column for column in self.columns if self.section.metrics[column[0]].question == question]:
+                rows = (
+                    [candidate_cell(c), *(cell(c.name, column) for column in columns)] for c in self.section.candidates
+                )
+                yield (
+                    question,
+                    table(["Candidate", *(self._header(column, with_encoder=True) for column in columns)], rows),
+                )
+
+    def undefined(self) -> dict[tuple[str, str], list[str]]:
+        """The candidates that lack a value, by metric label and reason."""
+        names: dict[tuple[str, str], list[str]] = {}
+        for found in self.results.select(section=self.section.name):
+            if found.value is None:
+                listed = names.setdefault((self.section.metrics[found.metric].label, found.reason or ""), [])
+                listed += [found.candidate] * (found.candidate not in listed)
+        return names
+
+    def gates(self) -> Markup:
+        """Candidates against gates: the threshold in the header, the value in the cell."""
+        verdicts = {(v.candidate, v.gate): v for v in self.results.verdicts if v.section == self.section.name}
+
+        def cell(name: str, gate: str) -> Markup:
+            verdict = verdicts[name, gate]
+            return markup("{} <small>{}</small>", badge(verdict.status), gate_value(self.results, verdict))
+
+        headers = ["Candidate", *(shown_gate(gate, self.section.metrics[gate.metric]) for gate in self.section.gates)]
+        rows = (
+            [candidate_cell(c), *(cell(c.name, str(gate)) for gate in self.section.gates)]
+            for c in self.section.candidates
+        )
+        return table(headers, rows, text_columns=len(headers))

@@ -1,0 +1,151 @@
+"""The recorder: what a suite's `measure(settings, recorder)` reads its options from and writes its evidence to."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from PIL import Image
+
+from reportgen.core.errors import without_folders
+from reportgen.core.files import write_csv
+from reportgen.core.hashing import file_digest
+from reportgen.core.progress import log
+from reportgen.core.results import Measurement, Problem, Section
+from reportgen.networks.weights import Weights
+
+_PROBLEMS_LISTED = 50
+
+
+class Qualifiers(TypedDict, total=False):
+    """The optional fields of a Measurement."""
+
+    encoder: str | None
+    standard_error: float | None
+    degrees_of_freedom: float | None
+    spread: float | None
+    left_out: int
+    substitute: bool
+    independent: bool
+
+
+class Recorder:
+    """Collects one section. Recording a metric again for a candidate adds an independent draw of it."""
+
+    def __init__(self, section: Section, folder: Path, seeds: Sequence[int], show_sources: bool) -> None:
+        self.section = section
+        self.seeds = seeds
+        self.seed = seeds[0]
+        self.device = section.device
+        self.show_sources = show_sources
+        self.details = section.details
+        self.protocol = section.protocol
+        self.facts = section.facts
+        self.weight_files: dict[str, str] = {}
+        self._folder = folder
+        self._draws: defaultdict[tuple[str, str, str | None], list[Measurement]] = defaultdict(list)
+        self._problems: list[Problem] = []
+        self._saved: list[Path] = []
+
+    def value(self, candidate: str, metric: str, value: float, n: int, **qualifiers: Unpack[Qualifiers]) -> None:
+        if math.isfinite(value):
+            self._add(candidate, metric, value=float(value), n=n, **qualifiers)
+        else:
+            self.undefined(candidate, metric, "the value is not finite", n, qualifiers.get("encoder"))
+
+    def share(self, candidate: str, metric: str, count: int, n: int, **qualifiers: Unpack[Qualifiers]) -> None:
+        if n:
+            self._add(candidate, metric, value=int(count) / n, count=int(count), total=n, n=n, **qualifiers)
+        else:
+            self.undefined(candidate, metric, "the set is empty", 0, qualifiers.get("encoder"))
+
+    def undefined(self, candidate: str, metric: str, reason: str, n: int, encoder: str | None = None) -> None:
+        self._add(candidate, metric, value=None, reason=reason, n=n, encoder=encoder)
+
+    def _add(self, candidate: str, metric: str, **fields: Any) -> None:
+        if metric not in self.section.metrics:
+            raise KeyError(f"{metric} is not in the catalog of {self.section.suite}")
+        found = Measurement(
+            suite=self.section.suite, section=self.section.name, candidate=candidate, metric=metric, **fields
+        )
+        self._draws[candidate, metric, found.encoder].append(found)
+
+    def caution(self, text: str) -> None:
+        """Tell readers, on the terminal and on the brief, something they must know before trusting the numbers."""
+        if text not in self.section.cautions:
+            self.section.cautions.append(text)
+            log.warning(text)
+
+    def problem(self, owner: str, sample: str, cause: str) -> None:
+        """Name a sample that could not be judged."""
+        self._problems.append(Problem(owner=owner, sample=sample, cause=without_folders(cause)))
+
+    def weights(self, weights: Weights) -> None:
+        if weights.record not in self.section.weights:
+            self.section.weights.append(weights.record)
+            self.weight_files[str(weights.path)] = weights.record.sha256
+
+    def table(self, name: str, title: str, columns: Mapping[str, Iterable[Any]]) -> None:
+        """Save a downloadable CSV table."""
+        write_csv(self._path("tables", f"{name}.csv"), columns)
+        self.section.tables[name] = title
+
+    def arrays(self, name: str, **arrays: Any) -> None:
+        """Save what a figure needs. These are not copied into the site."""
+        np.savez_compressed(self._path("data", f"{name}.npz"), allow_pickle=False, **arrays)
+
+    def picture(self, file_name: str, image: Image.Image, *, from_sources: bool = False, **options: Any) -> bool:
+        """Save a picture for the page, unless it shows a reference, training or holdout set that must stay private."""
+        if from_sources and not self.show_sources:
+            return False
+        bare = image.copy()
+        bare.info = {}
+        bare.save(self._path("data", file_name), **options)
+        return True
+
+    def _path(self, kind: str, file_name: str) -> Path:
+        path = self._folder / kind / self.section.name / file_name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._saved.append(path)
+        return path
+
+    def discard(self) -> None:
+        """Remove the files of a section that failed."""
+        for path in self._saved:
+            path.unlink(missing_ok=True)
+
+    def finish(self) -> list[Measurement]:
+        """Complete the section, and return its measurements with the draws of each pooled."""
+        if self._problems:
+            columns = {key: [getattr(problem, key) for problem in self._problems] for key in Problem.model_fields}
+            self.table("problems", "Samples that could not be judged", columns)
+            self.section.problems = self._problems[:_PROBLEMS_LISTED]
+            self.section.problem_count = len(self._problems)
+        self.section.files = {path.relative_to(self._folder).as_posix(): file_digest(path) for path in self._saved}
+        return [_pooled(draws) for draws in self._draws.values()]
+
+
+def _pooled(draws: list[Measurement]) -> Measurement:
+    if len(draws) == 1:
+        return draws[0]
+    if undefined := next((draw for draw in draws if draw.value is None), None):
+        return undefined
+    values = [draw.value for draw in draws if draw.value is not None]
+    spread = statistics.stdev(values)
+    is_exact = draws[0].total is not None and len({draw.total for draw in draws}) == 1
+    return draws[0].model_copy(
+        update={
+            "value": statistics.fmean(values),
+            "n": min(draw.n for draw in draws),
+            "draws": values,
+            "spread": spread,
+            "standard_error": spread / math.sqrt(len(values)),
+            "degrees_of_freedom": float(len(values) - 1),
+            "count": sum(draw.count or 0 for draw in draws) if is_exact else None,
+            "total": sum(draw.total or 0 for draw in draws) if is_exact else None,
+            "left_out": sum(draw.left_out for draw in draws),
+        }
+    )

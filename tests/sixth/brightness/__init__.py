@@ -1,0 +1,1 @@
+"""A whole suite in the fewest lines: how bright the pictures are."""
