@@ -1,0 +1,133 @@
+"""Exact geometry of large sets of points: repeats, and the distance to the nearest point of another set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from reportgen.core.parallel import cores
+
+_SHELL_THICKNESS = 1e-4
+"""Points this close to a sphere, relative to its radius, are searched as a shell."""
+_SHELL_SIZE = 2000
+"""Fewer points than this are searched quickly in any tree."""
+
+
+def _tree(points: np.ndarray) -> KDTree:
+    # Cells split at their middle stay fat, which suits queries that lie off a thin cloud; medians do not.
+    return KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+
+
+def _query(tree: KDTree, points: np.ndarray, within: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
+    return tree.query(points, distance_upper_bound=within, workers=cores() if len(points) > 5000 else 1)
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def nearest_of(points: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the distance to the nearest of `others` and its index. The others must be distinct."""
+    return _query(_tree(others), points)
+
+
+def distinct_points(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different points in sorted order, and for each given point its index among them."""
+    order = np.argsort(points[:, 0])
+    if (np.diff(points[order, 0]) == 0).any():
+        order = np.lexsort(points.T[::-1])
+    ordered = points[order]
+    is_new = np.ones(len(points), bool)
+    is_new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    inverse = np.empty(len(points), np.intp)
+    inverse[order] = np.cumsum(is_new) - 1
+    return ordered[is_new], inverse
+
+
+def separated_points(points: np.ndarray, tolerance: float) -> np.ndarray:
+    """Visit the points in order, and keep each unless a point already kept lies within the tolerance.
+
+    It is quick for points in random order: those that survive the earlier blocks then have few close pairs.
+    """
+    kept = points[:0]
+    start, stop = 0, 64
+    while start < len(points):
+        block = points[start:stop]
+        if len(kept):
+            block = block[_query(_tree(kept), block, tolerance * (1 + 1e-9))[0] > tolerance]
+        earlier, later = _tree(block).query_pairs(tolerance, output_type="ndarray").T
+        survives = np.ones(len(block), bool)
+        while len(earlier):
+            waits = np.zeros(len(block), bool)
+            waits[later] = True
+            survives[later[~waits[earlier]]] = False
+            is_open = survives[earlier] & survives[later]
+            earlier, later = earlier[is_open], later[is_open]
+        kept = np.concatenate([kept, block[survives]])
+        start, stop = stop, 3 * stop
+    return kept
+
+
+@dataclass(frozen=True)
+class _Shell:
+    """Points that lie almost on one sphere.
+
+    A tree is slow for a query off a thin curve, since a long stretch of it is almost equally near. So the query q
+    is scaled by s on to the sphere. About the centre, |t − q|² is least where |t − sq|² + (s − 1)|t|² is, and two
+    further coordinates supply that last term, so that the same point is found.
+    """
+
+    center: np.ndarray
+    points: np.ndarray
+    inner: float
+    outer: float
+    tree: KDTree
+
+    @classmethod
+    def around(cls, center: np.ndarray, points: np.ndarray) -> "_Shell":
+        offsets = points - center
+        radii = _lengths(offsets)
+        inner, outer = radii.min(), radii.max()
+        span = outer**2 - inner**2
+        height = (radii**2 - inner**2) / span if span else np.zeros(len(points))
+        arc = np.column_stack([height, np.sqrt(np.maximum(1 - height**2, 0))]) * np.sqrt(span) / 4
+        return cls(center, points, inner, outer, _tree(np.hstack([offsets, arc])))
+
+    def lower_bounds(self, queries: np.ndarray) -> np.ndarray:
+        radii = _lengths(queries - self.center)
+        return np.maximum(self.inner - radii, radii - self.outer)
+
+    def distances(self, queries: np.ndarray) -> np.ndarray:
+        offsets = queries - self.center
+        scale = self.outer / np.maximum(_lengths(offsets), self.outer * 1e-12)
+        pull = 2 * (1 - scale) * np.sqrt(self.outer**2 - self.inner**2)
+        lifted = np.column_stack([offsets * scale[:, None], pull, np.zeros(len(queries))])
+        return _lengths(queries - self.points[_query(self.tree, lifted)[1]])
+
+
+class PointIndex:
+    """Finds the distance to the nearest of a set of points.
+
+    `centers` and `radius` say on which spheres many of them may lie. That changes the speed, never the answer.
+    """
+
+    def __init__(self, points: np.ndarray, centers: np.ndarray, radius: float) -> None:
+        points = distinct_points(points)[0]  # A tree cannot split repeats.
+        radii, owners = nearest_of(points, centers)
+        owners[np.abs(radii - radius) >= _SHELL_THICKNESS * radius] = len(centers)
+        crowded = np.flatnonzero(np.bincount(owners)[: len(centers)] >= _SHELL_SIZE)
+        self._shells = [_Shell.around(centers[owner], points[owners == owner]) for owner in crowded]
+        self._rest = _tree(points[~np.isin(owners, crowded)])
+
+    def distances(self, queries: np.ndarray) -> np.ndarray:
+        best = _query(self._rest, queries)[0]
+        if not self._shells:
+            return best
+        closest = nearest_of(queries, np.array([shell.center for shell in self._shells]))[1]
+        for index, shell in enumerate(self._shells):
+            own = np.flatnonzero(closest == index)
+            best[own] = np.minimum(best[own], shell.distances(queries[own]))
+        for index, shell in enumerate(self._shells):
+            others = np.flatnonzero((closest != index) & (shell.lower_bounds(queries) < best))
+            best[others] = np.minimum(best[others], shell.distances(queries[others]))
+        return best

@@ -1,0 +1,1 @@
+"""Coverage: sets of points against known modes."""

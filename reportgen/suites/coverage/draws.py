@@ -1,0 +1,73 @@
+"""One draw of points, judged point by point."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.metrics.points import PointIndex, distinct_points, nearest_of, separated_points
+from reportgen.suites.coverage.targets import LARGEST, Target
+
+EXACT = 1e-10
+
+
+def is_usable(points: np.ndarray) -> np.ndarray:
+    return (np.abs(points) <= LARGEST).all(axis=1)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Every array has an entry for each point. A failed point has NaN for distances and −1 for indices."""
+
+    target: Target
+    points: np.ndarray
+    identity: np.ndarray
+    """Equal for equal points, and rising with their sorted order."""
+    center: np.ndarray
+    distances: Mapping[str, np.ndarray]
+    """To the nearest point of `center`, and of `training` and `development` where those are given."""
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def first(self, count: int) -> "Draw":
+        distances = {name: values[:count] for name, values in self.distances.items()}
+        return Draw(self.target, self.points[:count], self.identity[:count], self.center[:count], distances)
+
+    @property
+    def usable(self) -> np.ndarray:
+        return self.identity >= 0
+
+    @property
+    def accepted(self) -> np.ndarray:
+        return self.distances["center"] <= self.target.accept
+
+    def mode_counts(self) -> np.ndarray:
+        return np.bincount(self.center[self.accepted], minlength=len(self.target.centers))
+
+    def distinct(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.identity[self.usable])))
+
+    def separated(self, tolerance: float) -> int:
+        # Sorted, then shuffled in one fixed way, so that the order of the file cannot change the count.
+        rows = np.full(self.identity.max(initial=-1) + 1, -1)
+        rows[self.identity[self.usable]] = np.flatnonzero(self.usable)
+        return len(separated_points(self.points[np.random.default_rng(0).permutation(rows[rows >= 0])], tolerance))
+
+    def flagged(self, threshold: float) -> int:
+        return int((self.distances["training"] < threshold).sum())
+
+    def copies(self) -> int:
+        return int((self.distances["training"] <= EXACT).sum())
+
+
+def judge_points(points: np.ndarray, target: Target, references: Mapping[str, PointIndex]) -> Draw:
+    usable = is_usable(points)
+    different, inverse = distinct_points(points[usable])
+    identity = np.full(len(points), -1)
+    identity[usable] = inverse
+    to_center, center = nearest_of(different, target.centers)
+    distances = {"center": to_center} | {name: index.distances(different) for name, index in references.items()}
+    # The identity −1 of a failed point selects the appended value.
+    by_point = {name: np.append(values, np.nan)[identity] for name, values in distances.items()}
+    return Draw(target, points, identity, np.append(center, -1)[identity], by_point)

@@ -1,0 +1,200 @@
+"""The charts of the coverage suite."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+
+from reportgen.core.intervals import interval_of
+from reportgen.core.store import SavedSection
+from reportgen.suites.drawing import (
+    COLOURS,
+    GRID,
+    INK,
+    MUTED,
+    Chart,
+    legend_below,
+    new_figure,
+    plain_log_axis,
+    series_style,
+    short,
+)
+
+_BLUE, _ORANGE, _RED = COLOURS[0], COLOURS[1], COLOURS[3]
+# Both ends of each ramp show on a light and on a dark page.
+_DENSITY = LinearSegmentedColormap.from_list("density", [to_rgba(_BLUE, 0.15), _BLUE, _ORANGE])
+_SHARE = LinearSegmentedColormap.from_list("share", [to_rgba(_BLUE, 0.08), _BLUE])
+_MAX_SERIES = 20
+_MAX_OUTLINES = 200
+
+
+def draw(saved: SavedSection) -> Iterator[Chart]:
+    yield _overview(saved)
+    if not saved.details["centers"]:
+        yield _mode_shares(saved)
+    if saved.has("flags.npz"):
+        yield _flag_curves(saved)
+    replicated = [c["name"] for c in saved.details["candidates"] if c["draws"] > 1 and c["whole"]["n"]]
+    if replicated:
+        yield _draws(saved, replicated[:_MAX_SERIES])
+
+
+def _overview(saved: SavedSection) -> Chart:
+    details, target = saved.details, saved.arrays("target")
+    candidates = [c for index, c in enumerate(details["candidates"]) if saved.has(f"map-{index}.npz")]
+    maps = [saved.arrays(f"map-{index}") for index in range(len(candidates))]
+    columns = 1 if len(maps) == 1 else 2 if len(maps) in (2, 4) else 3
+    rows = math.ceil(len(maps) / columns)
+    # The panels are placed by hand: a layout engine and ticks would take most of the time.
+    cell, gap, heading = 4.8 / columns, 0.08, 0.36
+    side = min(cell - gap, 3.8)
+    height = rows * (side + heading + gap)
+    figure = Figure(figsize=(4.8, height))
+    for index, (candidate, points) in enumerate(zip(candidates, maps, strict=True)):
+        row, column = divmod(index, columns)
+        left, bottom = column * cell + (cell - side) / 2, (rows - 1 - row) * (side + heading + gap) + gap
+        axes = figure.add_axes((left / 4.8, bottom / height, side / 4.8, side / height))
+        _draw_map(axes, points, target, details)
+        title = "\n".join(textwrap.wrap(short(candidate["name"], int(side * 22)), int(side * 13), max_lines=2))
+        axes.text(0, 1.025, title, transform=axes.transAxes, va="bottom", fontsize=8.5)
+    alt = "One map for each candidate, showing its points among the centres and their rings"
+    return Chart("overview", figure, alt, _map_caption(details, maps, target))
+
+
+def _outlines(centers: np.ndarray, radius: float, target: dict[str, np.ndarray], dimension: int) -> np.ndarray:
+    if dimension == 1:
+        edges = np.concatenate([centers[:, 0] - radius, centers[:, 0] + radius])
+        return np.array([[(edge, y) for y in target["window"][1]] for edge in edges])
+    angles = np.linspace(0, 2 * np.pi, 41)
+    return centers[:, None] + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.ndarray], details: dict[str, Any]) -> None:
+    (left, right), (bottom, top) = target["window"]
+    axes.set_axis_off()
+    axes.plot([left, right, right, left, left], [bottom, bottom, top, top, bottom], color=GRID, lw=1, clip_on=False)
+    if len(target["centers"]) <= _MAX_OUTLINES:
+        for radius, dashes in ((details["accept"], (0, (3, 2))), (details["radius"], "-")):
+            outlines = _outlines(target["centers"], radius, target, details["dimension"])
+            axes.add_collection(LineCollection(list(outlines), colors=MUTED, linewidths=0.5, linestyles=dashes))
+    if "grid" in points:
+        norm = LogNorm(1, max(points["grid"].max(), 2))
+        shown = {"origin": "lower", "interpolation": "none", "aspect": "auto", "zorder": 3}
+        axes.imshow(_DENSITY(norm(points["grid"])), extent=(left, right, bottom, top), **shown)
+    else:
+        size = np.interp(points["repeats"].sum(), (30, 200, 1500), (11, 6, 2)) * np.minimum(points["repeats"] ** 0.5, 6)
+        kept = points["accepted"]
+        many = {"rasterized": len(kept) > 200, "zorder": 3}
+        axes.scatter(*points["dots"][kept].T, s=size[kept], color=_BLUE, linewidths=0, alpha=0.85, **many)
+        if not kept.all():
+            axes.scatter(*points["dots"][~kept].T, s=size[~kept] * 1.3, color=_RED, marker="x", linewidths=0.9, **many)
+    if len(target["training"]):
+        crowded = len(target["training"]) > 200
+        axes.plot(
+            *target["training"].T, ".", color=INK, markersize=2.2, markeredgewidth=0, zorder=4, rasterized=crowded
+        )
+    if points["unseen"]:
+        note = f"{points['unseen']:,} not in view"
+        axes.text(0.5, 0.015, note, transform=axes.transAxes, ha="center", va="bottom", fontsize=7, zorder=5)
+    axes.set(xlim=(left, right), ylim=(bottom, top))
+
+
+def _map_caption(details: dict[str, Any], maps: list[dict[str, np.ndarray]], target: dict[str, np.ndarray]) -> str:
+    outlined = len(target["centers"]) <= _MAX_OUTLINES
+    (left, right), (bottom, top) = target["window"]
+    sentences = {
+        "Blue dots are accepted points, larger where they repeat; crosses are rejected.": any(
+            "dots" in m for m in maps
+        ),
+        "Large sets are drawn as a density, on a logarithmic scale from pale blue (one point) to orange (the set's "
+        "fullest cell).": any("grid" in m for m in maps),
+        "Solid lines mark where real points lie.": outlined and details["radius"],
+        "Dashed lines mark the limit of acceptance.": outlined,
+        "Pinpoints are the training set.": len(target["training"]),
+        f"Each map spans {left:.3g} to {right:.3g} across and {bottom:.3g} to {top:.3g} up.": details["dimension"] == 2,
+        f"Each map spans {left:.3g} to {right:.3g}; points rise in the order of the file.": details["dimension"] == 1,
+        "Points are projected on the plane in which the centres spread most, so they look nearer than they are.": (
+            details["dimension"] > 2
+        ),
+        "Of several draws, the first is shown.": any(c["draws"] > 1 for c in details["candidates"]),
+        "Points not in view lie further out, or failed.": any(m["unseen"] for m in maps),
+        f"Only the first {len(maps)} candidates are drawn.": len(maps) < len(details["candidates"]),
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def _mode_shares(saved: SavedSection) -> Chart:
+    target = saved.arrays("target")
+    counts = target["counts"][:_MAX_SERIES]
+    names = [short(candidate.name, 20) for candidate in saved.section.candidates[:_MAX_SERIES]]
+    ratios = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) / target["shares"]
+    figure, axes = new_figure(height=1.3 + 0.26 * len(names))
+    extent = (0.5, counts.shape[1] + 0.5, len(names) - 0.5, -0.5)
+    image = axes.imshow(ratios, cmap=_SHARE, vmin=0, vmax=2, aspect="auto", extent=extent, interpolation="nearest")
+    rows, columns = np.nonzero(counts == 0)
+    axes.plot(columns + 1, rows, "x", color=_RED, markersize=4, rasterized=len(rows) > 500)
+    axes.set_yticks(range(len(names)), names)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="Centre, in the order given")
+    axes.grid(False)
+    bar = figure.colorbar(image, location="bottom", aspect=35, ticks=[0, 1, 2])
+    bar.set_ticklabels(["none", "as expected", "2× or more"])
+    caption = "Each centre's share of the accepted points, against its expected share. A cross marks a missed mode."
+    return Chart("modes", figure, "A grid of candidates against centres, shaded by the share of points", caption)
+
+
+def _flag_curves(saved: SavedSection) -> Chart:
+    curves = saved.arrays("flags")
+    thresholds = curves["thresholds"]
+    figure, axes = new_figure(height=2.9)
+    for index, candidate in enumerate(saved.section.candidates[:_MAX_SERIES]):
+        if str(index) in curves:
+            weight = 1 if candidate.origin == "constructed" else 1.8
+            style = {"markevery": (2 * index % 16, 16), "markersize": 4, "linewidth": weight, **series_style(index)}
+            axes.plot(thresholds, curves[str(index)], label=short(candidate.name, 26), **style)
+    caption = "The share of points flagged, at every threshold. Dotted lines mark the thresholds in the tabs."
+    if "held_out" in curves:
+        axes.plot(thresholds, curves["held_out"], "--", color=INK, linewidth=2, label="held-out real points")
+        caption += " A curve far to the left of the dashed one lies closer to the training set than new real data does."
+    for near in saved.details["near"]:
+        axes.axvline(near, color=MUTED, linestyle=":", linewidth=1)
+        axes.text(near, 1.05, f"{near:g}", ha="center", va="bottom", fontsize=8)
+    axes.set(xscale="log", xlim=thresholds[[0, -1]], ylim=(-0.03, 1.04))
+    axes.set(xlabel="Threshold: distance to the nearest training point", ylabel="Points flagged")
+    plain_log_axis(axes.xaxis)
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    legend_below(figure)
+    return Chart("flags", figure, "Rising curves of the share flagged against the threshold, one for each set", caption)
+
+
+def _draws(saved: SavedSection, names: list[str]) -> Chart:
+    keys = ("ring_residual", "accepted", "modes", "near_training" if saved.has("flags.npz") else "distinct")
+    figure, panels = new_figure(height=1.3 + 0.7 * len(names), rows=2, columns=2, sharey=True)
+    for axes, key in zip(panels.flat, keys, strict=True):
+        metric = saved.section.metrics[key]
+        for row, name in enumerate(names):
+            found = saved.find(name, key)
+            if found and (interval := interval_of(found)):
+                heights = row - np.linspace(0.12, 0.38, len(found.draws))
+                axes.plot(found.draws, heights, "o", color=_BLUE, markersize=3.5, markeredgewidth=0)
+                axes.plot(interval, [row + 0.1] * 2, color=INK)
+                axes.plot(found.value, row + 0.1, "D", color=INK, markersize=4)
+        axes.set_title(metric.label)
+        axes.grid(False, axis="y")
+        axes.xaxis.set_major_locator(MaxNLocator(3, integer=metric.kind == "count", min_n_ticks=1))
+        if metric.kind == "share":
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+    panels[0, 0].set_yticks(range(len(names)), [short(name, 18) for name in names])
+    panels[0, 0].set_ylim(len(names) - 0.5, -0.6)
+    caption = (
+        "Blue dots are single draws. The diamond is their mean and the bar its 95% interval, which is approximate "
+        "where the draws crowd against a limit."
+    )
+    return Chart("draws", figure, "The value in each draw, and the mean with its interval, for four metrics", caption)
