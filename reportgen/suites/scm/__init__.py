@@ -1,0 +1,1 @@
+"""Stochastic context models: images with exact rules, and how often a generator breaks each."""

@@ -1,0 +1,1 @@
+"""Alphabet: a grid of letters with fixed counts and fixed pairs."""

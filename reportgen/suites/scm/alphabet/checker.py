@@ -1,0 +1,92 @@
+"""The rules of the alphabet images."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+from scipy import ndimage
+
+from reportgen.suites.scm.alphabet.letters import COUNTS, GRID, LETTERS, TILE, H, K, V, W, X, Y, Z, unit_vectors
+from reportgen.suites.scm.checker import Checker, Columns, Reading, cut, numbered
+
+_BLURS_ALLOWED = (0.0, 0.7, 1.1)
+_MISFIT_ALLOWED = 0.3
+"""A share of the way to the most similar other letter. An even blend of the two lies at 0.5."""
+_CONTRAST_ALLOWED = 2.0
+_UNREAD = len(LETTERS)
+
+
+def _pair_table(first: int, seconds: list[int]) -> np.ndarray:
+    """Whether one letter followed by another is half a pair."""
+    codes = np.arange(_UNREAD + 1)
+    return (codes == first)[:, None] != np.isin(codes, seconds)
+
+
+_BROKEN_ACROSS, _BROKEN_DOWN = _pair_table(X, [Y]), _pair_table(Z, [K, V, W])
+
+
+def _half_pairs(layout: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where a pair lacks one half, across and down. The grid gets a margin, since no pair may run off its edge."""
+    grid = np.full((GRID + 2, GRID + 2), _UNREAD)
+    grid[1:-1, 1:-1] = layout.reshape(GRID, GRID)
+    return _BROKEN_ACROSS[grid[1:-1, :-1], grid[1:-1, 1:]], _BROKEN_DOWN[grid[:-1, 1:-1], grid[1:, 1:-1]]
+
+
+class AlphabetChecker(Checker):
+    limits: ClassVar = {"legible": 1.0, "letter_counts": 0.0, "pairs": 0.0}
+    facts = ("unread_tiles", *LETTERS)
+    classes = tuple(LETTERS)
+    expected = COUNTS / COUNTS.sum()
+    tally = ("H", "Letters H in one image", (int(COUNTS[H]),))
+    repeat_distance = 0.1
+
+    def __init__(self, letters: np.ndarray) -> None:
+        self.letters = letters
+        tiles = letters.reshape(-1, TILE, TILE).astype(np.float32)
+        variants = np.concatenate([ndimage.gaussian_filter(tiles, (0, blur, blur)) for blur in _BLURS_ALLOWED])
+        variants = variants.reshape(-1, TILE * TILE)
+        shapes = unit_vectors(variants)
+        by_blur = shapes.reshape(len(_BLURS_ALLOWED), len(LETTERS), -1)
+        similar = (by_blur @ by_blur.swapaxes(1, 2) - 2 * np.eye(len(LETTERS))).max(axis=2).ravel()
+        self._allowed = _MISFIT_ALLOWED**2 * (1 - similar)
+        self._energy = variants.var(axis=1) * TILE * TILE
+        # The last column gives each tile's mean in the same product.
+        self._probes = np.vstack([shapes, np.full((1, TILE * TILE), 1 / TILE, np.float32)]).T.copy()
+
+    def _match(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each tile's nearest letter, and its distance from it in tolerances."""
+        tiles = cut(pixels, TILE).astype(np.float32)
+        products = tiles @ self._probes
+        energy = np.maximum(np.vecdot(tiles, tiles) - products[:, -1] ** 2, 1)
+        best = products[:, :-1].argmax(axis=1)
+        correlation = products[np.arange(len(best)), best] / np.sqrt(energy)
+        shape = np.sqrt(np.maximum(1 - correlation, 0) / self._allowed[best])
+        contrast = np.sqrt(self._energy[best] / energy) / _CONTRAST_ALLOWED
+        return best % len(LETTERS), np.maximum(shape, np.minimum(contrast, 10))
+
+    def read(self, pixels: np.ndarray) -> Reading:
+        layout, misfit = self._match(pixels)
+        counts = np.bincount(layout, minlength=len(LETTERS))
+        across, down = _half_pairs(layout)
+        scores = (misfit.max(), np.abs(counts - COUNTS).sum() // 2, np.count_nonzero(across) + np.count_nonzero(down))
+        return Reading((*scores, np.count_nonzero(misfit > 1), *counts.tolist()), layout.astype(np.uint8))
+
+    def marks(self, pixels: np.ndarray, broken: Mapping[str, float]) -> np.ndarray:
+        layout, misfit = self._match(pixels)
+        marked = misfit > broken.get("legible", np.inf)
+        if "pairs" in broken:
+            across, down = _half_pairs(layout)
+            marked |= (layout == X) & across[:, 1:].ravel() | (layout == Y) & across[:, :-1].ravel()
+            marked |= (layout == Z) & down[1:].ravel() | np.isin(layout, (K, V, W)) & down[:-1].ravel()
+        if not marked.any():
+            marked = (np.bincount(layout, minlength=len(LETTERS)) > COUNTS)[layout]
+        return numbered(marked)
+
+    def class_counts(self, columns: Columns) -> np.ndarray:
+        return np.array([columns[letter].sum() for letter in LETTERS], int)
+
+    def seems_foreign(self, columns: Columns) -> bool:
+        return bool(np.median(columns["unread_tiles"]) > GRID * GRID / 2)
+
+    def legend(self) -> Sequence[np.ndarray]:
+        return list(self.letters.reshape(-1, TILE, TILE))

@@ -1,0 +1,173 @@
+"""What each metric of the scm suite means."""
+
+from reportgen.core.results import Metric
+from reportgen.suites.scm.kinds import RULES
+
+_PAPER = "Deshpande, Anastasio and Brooks, arXiv:2111.12577"
+_OWN_KEYS = {"flags": ("between_classes",), "voronoi": ("shade_correlation", "between_classes"), "alphabet": ()}
+
+
+def _rule(label: str, meaning: str, formula: str, blind_spot: str) -> Metric:
+    return Metric(
+        label=label,
+        question="fidelity",
+        kind="share",
+        better="higher",
+        meaning=f"The share of images {meaning}",
+        formula=formula,
+        blind_spot=blind_spot,
+        source=_PAPER,
+    )
+
+
+METRICS = {
+    "valid": _rule(
+        "Valid images",
+        "that keep every rule of their family. An unreadable image, or one of the wrong size, keeps none.",
+        r"\frac{1}{n}\sum_{i=1}^{n}\prod_{r}[x_i \text{ keeps } r]",
+        "One valid image repeated many times scores 100%. So does a copy of the training set.",
+    ).model_copy(update={"headline": True}),
+    "pattern": _rule(
+        "Exact pattern",
+        "whose bright squares b are exactly those of one class m. A square is bright from a mean of 135.",
+        r"\min_c \sum_s [b_s \neq m_{c,s}] = 0",
+        "It looks only at each square's mean, and counts one wrong square like fifty.",
+    ),
+    "forbidden": _rule(
+        "No forbidden square",
+        "with no bright square at a place that is dark in every class.",
+        r"\sum_s b_s \prod_c (1 - m_{c,s}) = 0",
+        "A black image keeps this rule.",
+    ),
+    "intensity": _rule(
+        "Right histograms",
+        "whose bright and dark pixels each follow their law F, by the Kolmogorov distance over their m pixels. "
+        "The law may be widened by noise of up to 4 grey levels.",
+        r"\sqrt{m}\,\max_v |\hat{F}(v) - F(v)| \leq \sqrt{\ln(4/\alpha)/2}",
+        "It ignores where the pixels lie. With so many pixels, a shift of one grey level can fail it.",
+    ),
+    "texture": _rule(
+        "Independent pixels",
+        "whose pixels are uncorrelated with their four neighbours. Moran's I is tested in each square, and over all.",
+        r"I = \frac{256}{480}\,\frac{\sum_{p \sim q} (x_p - \bar{x})(x_q - \bar{x})}{\sum_p (x_p - \bar{x})^2}",
+        "It misses dependence at longer range, such as one texture used in every square. Any blur breaks the rule.",
+    ),
+    "region_count": _rule(
+        "Legal cell count",
+        "with 16, 32, 48 or 64 cells. A few specks too small or faint to be sure of may count either way.",
+        r"k \in \{16, 32, 48, 64\}",
+        "It does not test that the cells are Voronoi cells. Without borders, neighbours of equal shade count as one.",
+    ),
+    "shade_order": _rule(
+        "Shade rises with area",
+        "in which no cell is both darker and clearly larger than another. The tolerance t allows for misplaced "
+        "edges; in a noisy or blurred image it is wider, and one cell is excused.",
+        r"s_i \lt s_j \Rightarrow a_i - a_j \leq t\sqrt{(a_i + a_j)/2}",
+        "Two cells of nearly equal area can exchange shades unnoticed.",
+    ),
+    "flat_shading": _rule(
+        "Flat cells",
+        "in which every cell has one shade, apart from noise of up to 6 grey levels, and no area lies outside "
+        "the cells and their edges.",
+        r"\max_i \mathrm{sd}(\text{trend within cell } i) \leq 1",
+        "A gradient of three grey levels or fewer is taken for further cells, and breaks the count instead.",
+    ),
+    "shade_correlation": Metric(
+        label="Shade and area correlation",
+        question="fidelity",
+        kind="number",
+        better="higher",
+        meaning="Spearman's correlation of shade with area, averaged over the images that have two shades or more.",
+        formula=r"\rho = \mathrm{corr}(\mathrm{rank}\,s, \mathrm{rank}\,a)",
+        blind_spot="It stays close to 1 when a few cells are out of order.",
+        source=_PAPER,
+    ),
+    "legible": _rule(
+        "Legible tiles",
+        "in which every tile t is close in shape to one letter, sharp or slightly blurred, with at least half its "
+        "contrast. Close is within 30% of the way to the most similar other letter.",
+        r"d(t, \ell) \leq 0.3 \min_{\ell' \neq \ell} d(\ell, \ell')",
+        "A letter moved by a pixel or two may count as illegible, though a person could read it.",
+    ),
+    "letter_counts": _rule(
+        "Exact letter counts",
+        "with exactly 24 H, 2 K, 16 L, 1 V, 1 W, 8 X, 8 Y and 4 Z. Each tile is read as its nearest letter.",
+        r"(n_H, n_K, n_L, n_V, n_W, n_X, n_Y, n_Z) = (24, 2, 16, 1, 1, 8, 8, 4)",
+        "It ignores where the letters stand.",
+    ),
+    "pairs": _rule(
+        "Unbroken pairs",
+        "in which X and Y appear only side by side, and Z and K, V or W only one above the other.",
+        r"g_{r,c} = X \Leftrightarrow g_{r,c+1} = Y,\quad g_{r,c} = Z \Leftrightarrow g_{r+1,c} \in \{K, V, W\}",
+        "An image with no pairs at all keeps this rule; the letter counts catch it.",
+    ),
+    "between_classes": Metric(
+        label="Between classes",
+        question="fidelity",
+        kind="share",
+        better="lower",
+        meaning="The share of images that lie between the trained classes: a mixture of two flags with at least "
+        "four wrong squares, or a cell count between two legal ones.",
+        formula=r"\frac{1}{n}\sum_i [x_i \text{ lies between two classes}]",
+        blind_spot="Images far from every class are not between any, so a very poor set can score 0%.",
+        source=_PAPER,
+    ),
+    "unreadable": Metric(
+        label="Unreadable or wrong size",
+        question="fidelity",
+        kind="share",
+        better="lower",
+        meaning="The share of files that are damaged or not 256×256. They fail every rule, and are never resized.",
+        formula=r"n_{\text{not judged}} / n",
+        blind_spot="It says nothing about the images that could be read.",
+    ),
+    "fid": Metric(
+        label="FID",
+        question="fidelity",
+        kind="number",
+        better="lower",
+        headline=True,
+        meaning="The Fréchet distance between the features of a seeded subset and those of the reference.",
+        formula=r"\|\mu_r - \mu_g\|^2 + \mathrm{tr}(\Sigma_r + \Sigma_g - 2(\Sigma_r\Sigma_g)^{1/2})",
+        blind_spot="It knows none of the rules, and is far above zero for small subsets even of valid images.",
+        source="Heusel and others, 2017",
+    ),
+    "prevalence_gap": Metric(
+        label="Prevalence gap",
+        question="diversity",
+        kind="number",
+        better="lower",
+        headline=True,
+        meaning="How far the set's shares of each class (for the alphabet, of each letter) are from the expected "
+        "ones: 0 for a match, near 1 for no overlap. Every image counts for its nearest class.",
+        formula=r"\frac{1}{2}\sum_c |\hat{p}_c - p_c|",
+        blind_spot="It describes the whole set, and can be 0 while every image is wrong. Chance raises it in small sets.",
+        source=_PAPER,
+    ),
+    "prevalence_p": Metric(
+        label="Test of equal classes (p)",
+        question="diversity",
+        kind="number",
+        better=None,
+        meaning="The chance of class counts at least this uneven if all classes were equally likely (Pearson's test).",
+        formula=r"\chi^2 = \sum_c (n_c - n p_c)^2 / (n p_c)",
+        blind_spot="A large set makes a trivial imbalance significant, and a small one hides a serious one.",
+    ),
+    "repeats": Metric(
+        label="Repeats of training images",
+        question="memorization",
+        kind="share",
+        better="lower",
+        headline=True,
+        meaning="The share of images whose signature s matches a reference image's, even through slight noise: "
+        "the same pixel noise (flags), the same coarse picture (Voronoi) or the same letter grid (alphabet).",
+        formula=r"\min_j \mathrm{rms}(s(x) - s(r_j)) \leq \delta",
+        blind_spot="It misses copies of parts of an image, and copies that were flipped, moved or much blurred.",
+    ),
+}
+
+
+def keys_of(kind: str) -> list[str]:
+    """The metrics that apply to a family."""
+    test = () if kind == "alphabet" else ("prevalence_p",)
+    return ["valid", *RULES[kind], *_OWN_KEYS[kind], "unreadable", "fid", "prevalence_gap", *test, "repeats"]

@@ -1,0 +1,76 @@
+"""The pictures and tables that show a set's failures."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from reportgen.inputs.samples import ImageSet
+from reportgen.inputs.thumbnails import contact_sheet
+from reportgen.suites.recorder import Recorder
+from reportgen.suites.scm.checker import Checker
+from reportgen.suites.scm.judging import worst_rows
+from reportgen.suites.scm.reading import Readings, images_at
+
+_WORST, _RANDOM = 4, 4
+_MARK = (255, 140, 0)
+_FRACTIONAL = {"intensity", "texture", "shade_order", "flat_shading", "legible", "morans_i", "correlation", "noise"}
+
+
+def overlay(pixels: np.ndarray, marks: np.ndarray) -> Image.Image:
+    """The image with each marked place outlined."""
+    padded = np.pad(marks, 2)
+    inner = (ndimage.minimum_filter(padded, 5) == ndimage.maximum_filter(padded, 5))[2:-2, 2:-2]
+    coloured = np.repeat(pixels[..., None], 3, axis=2)
+    coloured[(marks > 0) & ~inner] = _MARK
+    return Image.fromarray(coloured)
+
+
+def save_pictures(
+    recorder: Recorder, index: int, images: ImageSet, readings: Readings, checker: Checker, limits: Mapping[str, float]
+) -> list[dict[str, Any]]:
+    """Save a random draw and the worst images with overlays. Returns what the page says about the latter."""
+    worst = worst_rows(readings, limits, _WORST)
+    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:_RANDOM].tolist()
+    pixels = dict(images_at(images, [*drawn, *(int(readings.positions[row]) for row, _ in worst)]))
+    if drawn:
+        sheet = contact_sheet([pixels[position] for position in drawn], _RANDOM, 192, 8)
+        recorder.picture(f"random-{index}.webp", sheet, quality=80)
+    shown = []
+    for rank, (row, rule) in enumerate(worst):
+        position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
+        marks = checker.marks(pixels[position], {rule: limits[rule]})
+        recorder.picture(file, overlay(pixels[position], marks), lossless=True, quality=0)
+        shown.append(
+            {
+                "file": file,
+                "name": readings.names[position][-80:],
+                "rule": rule,
+                "score": float(readings.columns[rule][row] / (limits[rule] or 1)),
+                "tally": int(readings.columns[checker.tally[0]][row]),
+            }
+        )
+    return shown
+
+
+def image_table(
+    readings: Readings, kept: Mapping[str, np.ndarray], repeated: list[str | None] | None
+) -> dict[str, list[Any]]:
+    """A row for every image, judged or not."""
+
+    def whole_set(values: list[Any]) -> list[Any]:
+        column = np.full(len(readings.names), None)
+        column[readings.positions] = values
+        return column.tolist()
+
+    table: dict[str, list[Any]] = {"image": readings.names}
+    table |= {rule: keeps.astype(int).tolist() for rule, keeps in kept.items()}
+    for key, values in readings.columns.items():
+        tidy = values.round(4) if key in _FRACTIONAL else values.astype(int)
+        table[f"{key}_score" if key in kept else key] = whole_set(tidy.tolist())
+    if repeated is not None:
+        table["repeats"] = whole_set(repeated)
+    table["problem"] = [readings.problems.get(position) for position in range(len(readings.names))]
+    return table

@@ -1,0 +1,89 @@
+"""The charts of the scm suite."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from reportgen.core.intervals import interval_of
+from reportgen.core.store import SavedSection
+from reportgen.suites.drawing import INK, MUTED, Chart, legend_below, new_figure, series_style, short
+
+_MOST_SETS = 8
+
+
+def draw(saved: SavedSection) -> Iterator[Chart]:
+    sets = saved.details["sets"][:_MOST_SETS]
+    note = f" The first {_MOST_SETS} sets are drawn." if len(saved.details["sets"]) > _MOST_SETS else ""
+    yield _overview(saved, sets, note)
+    if any(found["judged"] for found in sets):
+        yield _ensemble(saved.details, sets, note)
+
+
+def _percent(axis: Any) -> None:
+    axis.set_major_formatter(lambda share, _: f"{share:.0%}")
+
+
+def _overview(saved: SavedSection, sets: list[dict[str, Any]], note: str) -> Chart:
+    rules = [*saved.details["rules"], "valid"]
+    series = []
+    for index, found in enumerate(sets):
+        measured = [rate for rule in rules if (rate := saved.find(found["name"], rule))]
+        rates = [(rate.value, *(interval_of(rate) or ())) for rate in measured]
+        series.append((short(found["name"]), series_style(index), rates))
+    if reference := saved.details["reference"]:
+        rates = [reference["rates"][rule] for rule in rules]
+        series.append(("reference", {"color": MUTED, "marker": "o", "markerfacecolor": "none"}, rates))
+    figure, axes = new_figure(height=0.7 + len(rules) * (0.2 + 0.08 * len(series)))
+    for place, (label, style, rates) in enumerate(series):
+        value, low, high = np.array(rates).T
+        rows = np.arange(len(rules)) + 0.75 * ((place + 0.5) / len(series) - 0.5)
+        axes.hlines(rows, low, high, color=style["color"], linewidth=1.2)
+        axes.plot(value, rows, linestyle="none", label=label, **style)
+    axes.axhline(len(rules) - 1.5, color=MUTED, linewidth=0.6)
+    axes.set_yticks(range(len(rules)), [saved.section.metrics[rule].label for rule in rules])
+    axes.set(xlim=(-0.03, 1.03), ylim=(len(rules) - 0.5, -0.5), xlabel="Images that keep the rule")
+    axes.grid(False, axis="y")
+    _percent(axes.xaxis)
+    legend_below(figure)
+    return Chart(
+        "overview",
+        figure,
+        f"The share of each set's images that keep each {saved.details['kind']} rule",
+        f"Further right is better. A valid image keeps every rule. Lines are 95% intervals.{note}",
+    )
+
+
+def _ensemble(details: dict[str, Any], sets: list[dict[str, Any]], note: str) -> Chart:
+    figure, (whole, single) = new_figure(height=4.2, rows=2)
+    places, legal = np.arange(len(details["classes"])), details["tally"]["legal"]
+    whole.hlines(details["expected"], places - 0.42, places + 0.42, color=INK, linewidth=1, label="by the rules")
+    single.vlines(legal, 0, 1, transform=single.get_xaxis_transform(), color=INK, linewidth=1)
+    for index, found in enumerate(sets):
+        if found["judged"]:
+            style = {"linestyle": "none", **series_style(index)}
+            offset = 0.7 * ((index + 0.5) / len(sets) - 0.5)
+            whole.plot(places + offset, found["shares"], label=short(found["name"]), **style)
+            values, counts = np.array(found["tally"]).T
+            single.plot(values, counts / found["judged"], markersize=4, **style)
+    is_alphabet = details["kind"] == "alphabet"
+    whole.set_xticks(places, details["classes"])
+    whole.set(title="The whole set", ylabel="Share of tiles" if is_alphabet else "Share of images")
+    whole.set_ylim(0, 1.1 * whole.get_ylim()[1])
+    whole.grid(False, axis="x")
+    low, high = single.get_xlim()
+    single.set(title="One image at a time", xlabel=details["tally"]["label"], ylabel="Share of images")
+    single.set_xlim(min(low, legal[0] - 3), max(high, legal[-1] + 3))
+    single.xaxis.get_major_locator().set_params(integer=True)
+    for axes in (whole, single):
+        axes.yaxis.get_major_locator().set_params(nbins=4, steps=[1, 2, 5, 10])
+        _percent(axes.yaxis)
+    legend_below(figure)
+    subject = "letter" if is_alphabet else "class"
+    return Chart(
+        "ensemble",
+        figure,
+        f"The share of each {subject} in each set, above the distribution of a count that the rules fix for each image",
+        f"Above: the prevalence of each {subject}. Below: a count that the rules fix for every image, "
+        f"so that all marks should lie on a vertical line.{note}",
+    )

@@ -1,0 +1,1 @@
+"""Flags: eight patterns of bright and dark squares, filled with independent pixels."""

@@ -1,0 +1,1 @@
+"""Voronoi: flat cells whose shade rises with their area."""
