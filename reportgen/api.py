@@ -27,15 +27,20 @@ def run(plan: PathLike | Mapping[str, Any] = "reportgen.yml", *, allow_code: boo
     return run_with_plan(plan, allow_code, options)[1]
 
 
+def _overrides(options: Mapping[str, Any]) -> dict[str, Any]:
+    overrides = dict(options)
+    if "seed" in overrides:
+        overrides["seeds"] = [overrides.pop("seed")]
+    if overrides.get("out") is not None:  # Unlike the plan's own key, this starts from the working folder.
+        overrides["out"] = Path(overrides["out"]).expanduser().absolute()
+    return overrides
+
+
 def run_with_plan(
     plan: PathLike | Mapping[str, Any], allow_code: bool, options: Mapping[str, Any]
 ) -> tuple[Plan, Results]:
-    overrides = dict(options)
+    overrides = _overrides(options)
     site, save = overrides.pop("site", True), overrides.get("out", "") is not None
-    if "seed" in overrides:
-        overrides["seeds"] = [overrides.pop("seed")]
-    if overrides.get("out") is not None:
-        overrides["out"] = Path(overrides["out"]).expanduser().absolute()
     if isinstance(plan, Mapping):
         checked = build_plan(plan, Path.cwd(), overrides, allow_code=allow_code)
     else:
@@ -105,8 +110,11 @@ def scm_generate(kind: str, n: int, out: PathLike, **options: Any) -> Path:
     return generate(kind, n, Path(out), **options)
 
 
-def stats(images: Any, out: PathLike, **options: Any) -> Path:
-    """Save a set's mean and covariance. Options: `encoder`, `weights`, `protocol`, `samples`, `device`, `seed`."""
+def stats(images: Any, out: PathLike, *, encoder: Any = None, **keys: Any) -> Path:
+    """Save a set's mean and covariance. Further keys: `weights`, `protocol`, `samples`, `device`, `seed`."""
+    from reportgen.networks.devices import resolve_device
     from reportgen.suites.images.statistics import save_statistics
 
-    return save_statistics(images, Path(out), **options)
+    written, options = split_keys("images", [{"path": [images]}], {"encoders": encoder, **keys})
+    plan = build_plan(written, Path.cwd(), _overrides(options), allow_code=True)
+    return save_statistics(plan.sections[0], Path(out), resolve_device(plan.device), plan.seeds[0])  # type: ignore[arg-type]

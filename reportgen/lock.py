@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import replacing, write_text
 from reportgen.core.results import Change, Declaration, InputRecord, Record, Section, WeightsRecord
 from reportgen.inputs.sources import sources_in
+from reportgen.networks.weights import Weights
 from reportgen.plan import Plan
 from reportgen.suites import suite_module, suite_names
 
@@ -58,12 +59,14 @@ def plan_entries(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_candidate_input(key: str) -> bool:
-    return key.startswith("candidates.") and ".path." in key
+    return key.startswith("candidates.") and (".path." in key or key.endswith(".folder"))
 
 
-def _hash_entries(section: str, inputs: list[InputRecord], weights: list[WeightsRecord]) -> dict[str, Any]:
+def hash_entries(section: str, inputs: list[InputRecord], weights: list[WeightsRecord]) -> dict[str, Any]:
     data = {f"{section}.{found.key} (SHA-256)": found.sha256 for found in inputs if not _is_candidate_input(found.key)}
-    return data | {f"{section}.weights.{found.network} (SHA-256)": found.sha256 for found in weights}
+    return data | {
+        f"{section}.weights.{found.network} (SHA-256)": found.sha256 for found in weights if not found.of_candidate
+    }
 
 
 def read_lock(path: Path) -> Lock:
@@ -89,8 +92,10 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
             for key, source in sources_in(settings)
             if not _is_candidate_input(key)
         ]
-        find_weights = getattr(suite_module(settings.suite, "measure"), "weights_for", lambda _: [])
-        declared |= _hash_entries(settings.name, inputs, [weights.record for weights in find_weights(settings)])
+        find_weights: Callable[..., list[Weights]] = getattr(
+            suite_module(settings.suite, "measure"), "weights_for", lambda _: []
+        )
+        declared |= hash_entries(settings.name, inputs, [weights.record for weights in find_weights(settings)])
     if path.exists():
         changes = changes_between(read_lock(path).declared, declared)
         if not changes:
@@ -120,7 +125,7 @@ def declaration_of(path: Path, lock: Lock, record: dict[str, Any], sections: lis
     """Compare a finished run with its lock."""
     now = plan_entries(record)
     for section in sections:
-        now |= _hash_entries(section.name, section.inputs, section.weights)
+        now |= hash_entries(section.name, section.inputs, section.weights)
     # A key that a later reportgen adds, and that is left unset, is no change of plan.
     now = {key: value for key, value in now.items() if key in lock.declared or value not in (None, False, "", [])}
     commit, committed = _commit_of(path.absolute()) or (None, None)

@@ -31,6 +31,8 @@ _PACKAGES = (
     "onnxruntime",
     "scikit-image",
     "c2pa-python",
+    "matplotlib",
+    "mkdocs-material",
 )
 _CANNOT_STORE = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EFBIG}
 

@@ -11,7 +11,7 @@ from reportgen.core.errors import SuiteError
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.results import Results
 from reportgen.core.signatures import read_signatures, signed_checks
-from reportgen.core.store import RESULTS_FILE, load_results, save_results
+from reportgen.core.store import CUSTOM, RESULTS_FILE, load_results, save_results
 from reportgen.core.verdicts import judge
 from reportgen.inputs.sources import public_route
 from reportgen.lock import declaration_of, read_lock, timestamp
@@ -20,8 +20,6 @@ from reportgen.networks.devices import resolve_device
 from reportgen.plan import Plan
 from reportgen.suites import suite_module
 
-CUSTOM = "custom"
-"""Holds a copy of the user's notes and templates, so that the report renders the same anywhere."""
 PAGES = (RESULTS_FILE, CUSTOM, "mkdocs.yml", "docs", "site")
 EVERYTHING = (*PAGES, "data", "tables")
 
@@ -89,7 +87,9 @@ def render(folder: Path) -> Results:
     return results
 
 
-def publish(results: Results, evidence: Path, target: Path, signed_in: Path, *, site: bool = True) -> None:
+def publish(
+    results: Results, evidence: Path, target: Path, signed_in: Path, *, site: bool = True, custom: Path | None = None
+) -> None:
     """Write the results with their verdicts into `target`, then the pages and the site."""
     signatures = read_signatures(signed_in)
     results.verdicts = judge(results, signed_checks(signatures, results))
@@ -98,7 +98,7 @@ def publish(results: Results, evidence: Path, target: Path, signed_in: Path, *, 
         from reportgen.report.pages import write_pages
         from reportgen.report.site import build_site
 
-        write_pages(results, signatures, evidence, target, target / CUSTOM)
+        write_pages(results, signatures, evidence, target, custom or target / CUSTOM)
         build_site(target)
 
 

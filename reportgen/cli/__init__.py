@@ -27,7 +27,7 @@ class _Group(click.Group):
         except KeyboardInterrupt:
             message, status = "interrupted; the next run goes on from the finished work", 130
         click.echo(f"Error: {message}", err=True)
-        context.exit(status)
+        raise SystemExit(status)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

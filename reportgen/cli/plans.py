@@ -32,7 +32,7 @@ def demo(serve: bool, embed_in: str | None, **flags: Any) -> None:
     """Run all five suites on built-in data, training small generators on the spot."""
     from reportgen.demo import write_demo_plan
 
-    options = given(flags) | ({"embed_in": Path(embed_in).absolute()} if embed_in else {})
+    options = given(flags | {"embed_in": embed_in and Path(embed_in).absolute()})
     folder, status = run_and_report(write_demo_plan(options.pop("seed", 0)), options, allow_code=False)
     if serve:
         serve_site(folder)

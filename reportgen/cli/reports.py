@@ -1,9 +1,13 @@
 """Commands that start from a finished report."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from reportgen.cli.measuring import allow_code_option, device_option, given
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 report_argument = click.argument("report", type=click.Path(path_type=Path), default="report", metavar="[REPORT_DIR]")
 
 
@@ -35,4 +39,90 @@ def serve(report: Path, port: int) -> None:
     serve_site(report, port)
 
 
-COMMANDS = (render, serve)
+@click.command()
+@report_argument
+@click.option("--remote", default="origin", show_default=True, help="The git remote to push to.")
+@click.option("--branch", default="gh-pages", show_default=True, help="The branch that receives the site.")
+@click.option("--replace", is_flag=True, help="Replace a site on that branch that reportgen did not publish.")
+def publish(report: Path, remote: str, branch: str, replace: bool) -> None:
+    """Push a report's site to a branch of this git repository, for GitHub Pages."""
+    from reportgen.review.publishing import publish_site
+
+    publish_site(report, remote, branch, replace=replace)
+    click.echo(f"Pushed the site to {branch} on {remote}")
+
+
+@click.command()
+@report_argument
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="The variant.  [default: the plan's first seed]")
+def handout(report: Path, seed: int | None) -> None:
+    """Write a printable handout with exercises, and its answer key."""
+    from reportgen.report.handout import write_handout
+
+    for path in write_handout(report, seed):
+        click.echo(f"Wrote {path}")
+
+
+@click.command()
+@report_argument
+@click.option(
+    "--update", type=click.Path(path_type=Path), metavar="README.md", help="Bring an existing card up to date."
+)
+@click.option("--candidate", metavar="NAME", help="The model to describe.  [default: the recommended one]")
+@click.option("--dataset", metavar="ID", help="The reference's name on the hub.  [default: from its file name]")
+def card(report: Path, update: Path | None, candidate: str | None, dataset: str | None) -> None:
+    """Write a Hugging Face model card, with the results as LaTeX and CSV."""
+    from reportgen.report.card import write_card
+
+    click.echo(
+        f"Wrote {write_card(report, candidate, update, dataset)}; results.tex and results.csv are in {report / 'card'}"
+    )
+
+
+@click.command()
+@report_argument
+@click.option("--recompute", is_flag=True, help="Also measure again, without the cache.")
+@click.option("--project", type=_FOLDER, help="The plan's folder, if the report has moved away from it.")
+@click.option("--data", type=_FOLDER, multiple=True, help="A folder that holds inputs from elsewhere. Repeatable.")
+@device_option
+@allow_code_option
+def verify(report: Path, **flags: Any) -> None:
+    """Check a report's inputs, verdicts and pages, and name every difference."""
+    from reportgen.review import verifying
+
+    differences = verifying.verify(report, **given(flags))
+    for difference in differences:
+        click.echo(f"Differs: {difference}")
+    if differences:
+        raise SystemExit(1)
+    numbers = "Measuring again gave the same numbers." if flags["recompute"] else "Only --recompute checks the numbers."
+    click.echo(f"The inputs have their recorded hashes, and the verdicts and pages follow from the results. {numbers}")
+
+
+@click.command()
+@report_argument
+@click.option("--by", required=True, metavar="NAME", help="Who signs.")
+@click.option(
+    "--check", "numbers", type=int, multiple=True, metavar="N", help="A check to sign, by its number. Repeatable."
+)
+@click.option("--note", default="", help="Shown with the signature.")
+def sign(report: Path, by: str, numbers: tuple[int, ...], note: str) -> None:
+    """Sign human checks. A signature holds only for these results."""
+    from reportgen.review import signing
+
+    results = signing.sign(report, by, numbers, note)
+    due = {verdict.gate for verdict in results.verdicts if verdict.section is None and verdict.status != "pass"}
+    click.echo(f"Signed in {report / 'signatures.json'}. Checks still due: {len(due)}")
+
+
+@click.command()
+@click.argument("old", type=click.Path(path_type=Path), metavar="OLD_DIR")
+@click.argument("new", type=click.Path(path_type=Path), metavar="NEW_DIR")
+def diff(old: Path, new: Path) -> None:
+    """Print what changed between two reports, as Markdown."""
+    from reportgen.review import diffing
+
+    click.echo(diffing.diff(old, new), nl=False)
+
+
+COMMANDS = (render, serve, publish, handout, card, verify, sign, diff)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,8 @@ KINDS = {
     "demo": "the demo's data",
 }
 _MARKER = ".reportgen-cache"
-_MEASURED = {"features", "samples", "arrays", "sections"}
-_scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
+_MEASURED = ("features", "samples", "arrays", "sections")
+_scratch: ContextVar[Mapping[str, Path]] = ContextVar("scratch", default=MappingProxyType({}))
 
 Arrays = dict[str, np.ndarray]
 
@@ -40,8 +41,7 @@ def cache_root() -> Path:
 
 
 def cache_folder(kind: str) -> Path:
-    scratch = _scratch.get()
-    folder = (scratch if scratch and kind in _MEASURED else cache_root()) / kind
+    folder = _scratch.get().get(kind, cache_root()) / kind
     if not folder.is_dir():
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MARKER).touch()
@@ -65,10 +65,10 @@ def clear_cache(kinds: Collection[str]) -> None:
 
 
 @contextmanager
-def without_cache() -> Iterator[None]:
-    """Measure afresh inside the block. Downloads and converted networks are still used."""
+def without_cache(kinds: Collection[str] = _MEASURED) -> Iterator[None]:
+    """Inside the block these kinds start empty and are not kept. By default, all that is measured."""
     with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
-        token = _scratch.set(Path(folder))
+        token = _scratch.set({**_scratch.get(), **dict.fromkeys(kinds, Path(folder))})
         try:
             yield
         finally:

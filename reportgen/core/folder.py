@@ -49,7 +49,7 @@ class OwnedFolder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; the output needs a folder")
         self.recover()
-        self._others_files(entries)
+        self.check_untouched(entries)
         is_new = not self.path.exists()
         self._state.mkdir(parents=True, exist_ok=True)
         try:
@@ -71,8 +71,8 @@ class OwnedFolder:
                 if not any(self.path.iterdir()):
                     self.path.rmdir()
 
-    def _others_files(self, entries: Collection[str]) -> list[str]:
-        """Files that someone added among ours. Refuses entries that are not ours, and our files that were edited."""
+    def check_untouched(self, entries: Collection[str]) -> list[str]:
+        """Refuse entries that are not ours, and our files that were edited. Returns the files added among ours."""
         written = self.written()
         ours = {name.partition("/")[0] for name in written}
         others = []
@@ -94,7 +94,7 @@ class OwnedFolder:
         written = {name: sha for name, sha in self.written().items() if name.partition("/")[0] not in entries}
         for entry in entries:
             written |= {name: file_digest(self._staging / name) for name in _files_under(self._staging, entry)}
-        for name in self._others_files(entries):
+        for name in self.check_untouched(entries):
             if name in written:
                 raise InputError(f"{self.path / name} was not written by reportgen, which needs that name; move it")
             (self._staging / name).parent.mkdir(parents=True, exist_ok=True)

@@ -27,10 +27,25 @@ def error_interval(
     return value - quantile * standard_error, value + quantile * standard_error
 
 
+def score_interval(value: float, standard_error: float, slope: float, level: float = 0.95) -> tuple[float, float]:
+    """Every true value that the estimate is consistent with, where the variance grows linearly above zero.
+
+    An interval of fixed width would be too wide near zero and too narrow a little above it.
+    """
+    z = NormalDist().inv_cdf((1 + level) / 2)
+    at_zero = max(standard_error**2 - slope * max(value, 0), 0)
+    shift = z * z * slope / 2
+    half = math.sqrt(max(z * z * (at_zero + slope * value) + shift**2, 0))
+    low, high = value - z * math.sqrt(at_zero), value + z * math.sqrt(at_zero)
+    return (value + shift - half if low > 0 else low), (value + shift + half if high > 0 else high)
+
+
 def interval_of(found: Measurement, level: float = 0.95) -> tuple[float, float] | None:
     """The measurement's interval, or None where no sound one is known."""
     if found.value is None:
         return None
+    if found.standard_error is not None and found.variance_slope is not None:
+        return score_interval(found.value, found.standard_error, found.variance_slope, level)
     binomial = None
     if found.count is not None and found.total and found.independent:
         binomial = wilson_interval(found.count, found.total, level)

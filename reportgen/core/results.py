@@ -66,6 +66,8 @@ class Measurement(Record):
     """False where the counted samples depend on each other, so that no binomial interval applies."""
     standard_error: float | None = None
     degrees_of_freedom: float | None = None
+    variance_slope: float | None = None
+    """How fast the variance grows with the true value above zero, where it does."""
     spread: float | None = None
     """Standard deviation over splits or draws. It is not an interval."""
     draws: list[float] = []
@@ -134,6 +136,8 @@ class WeightsRecord(Record):
     sha256: str
     custom: bool = False
     """The file is not the published one."""
+    of_candidate: bool = False
+    """The weights of a model that is judged, not of one that judges."""
 
 
 class Section(Record):

@@ -14,6 +14,8 @@ from reportgen.core.folder import OwnedFolder
 from reportgen.core.results import SCHEMA, Measurement, Results, Section
 
 RESULTS_FILE = "results.json"
+CUSTOM = "custom"
+"""Holds a copy of the user's notes and templates, so that the report renders the same anywhere."""
 
 
 def save_results(results: Results, folder: Path) -> None:

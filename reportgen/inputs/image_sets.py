@@ -68,7 +68,7 @@ def _folder_set(folder: Path, label: str) -> ImageSet:
         return tar_set(tars, label)
     if not names and parquets:
         return parquet_set(parquets, label)
-    annotations = {}
+    annotations: dict[str, tuple[str | None, str | None]] = {}
     for name in files:
         if name.rpartition("/")[2].lower() in METADATA_FILES:
             annotations |= imagefolder_annotations(folder, name)

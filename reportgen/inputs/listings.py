@@ -39,7 +39,7 @@ def _decode(position: int, sample: Sample) -> tuple[Entry, np.ndarray | None]:
     pixels = picture.rgb
     height, width = pixels.shape[:2]
     found = {"height": height, "width": width, "format": picture.format, "adjustments": picture.adjustments}
-    return entry._replace(key=array_digest(pixels)[:32], **found), pixels  # type: ignore[arg-type]
+    return entry._replace(key=array_digest(pixels)[:32], **found), pixels
 
 
 def _chunks(samples: Iterable[tuple[int, Sample]]) -> Iterator[list[tuple[int, Sample]]]:

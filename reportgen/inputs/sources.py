@@ -137,7 +137,9 @@ class Source:
         context = info.context or {}
         # A plan is frozen before its candidates' samples are made.
         return cls.of(
-            value, context.get("base"), must_exist=not (context.get("freezing") and info.field_name == "path")
+            value,
+            context.get("base"),
+            must_exist=not (context.get("freezing") and info.field_name in ("path", "folder")),
         )
 
     @classmethod

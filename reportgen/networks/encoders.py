@@ -134,9 +134,9 @@ def _timm_preprocessing(stated: dict[str, Any]) -> Preprocessing:
 
 
 def _averaged_pixels(batch: np.ndarray) -> np.ndarray:
-    return np.stack([Image.fromarray(pixels).resize((8, 8), Image.Resampling.BOX) for pixels in batch]) / np.float32(
-        255
-    )
+    return np.stack(
+        [np.asarray(Image.fromarray(pixels).resize((8, 8), Image.Resampling.BOX)) for pixels in batch]
+    ) / np.float32(255)
 
 
 def onnx_encoder(path: Path) -> Encoder:

@@ -67,7 +67,9 @@ def _half_pixel(source: int, target: int) -> np.ndarray:
 
 def _bicubic_floats(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     planes = (Image.fromarray(pixels[..., channel]).convert("F") for channel in range(3))
-    return np.stack([plane.resize(size[::-1], Image.Resampling.BICUBIC) for plane in planes], axis=2).clip(0, 255)
+    return np.stack([np.asarray(plane.resize(size[::-1], Image.Resampling.BICUBIC)) for plane in planes], axis=2).clip(
+        0, 255
+    )
 
 
 def bicubic(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

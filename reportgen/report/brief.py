@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from reportgen.core.gates import Gate
 from reportgen.core.results import QUESTIONS, Results
 from reportgen.core.signatures import Signature, signed_checks
 from reportgen.report.decisions import Decision, contenders, describe_miss
+from reportgen.report.numbers import gate_value, shown_gate
 
 ASKS = {
     "fidelity": "Do the samples look like the real thing?",
@@ -40,6 +42,21 @@ def failures(results: Results) -> list[tuple[str, str, str, str]]:
         for verdict in results.verdicts
         if verdict.section == section.name and verdict.status != "pass" and verdict.candidate in contenders(section)
     ]
+
+
+def gate_rows(results: Results, name: str) -> list[tuple[str, str, str]]:
+    """Gate, value and status of each of one candidate's verdicts."""
+    metrics = {section.name: section.metrics for section in results.sections}
+    rows = []
+    for verdict in (verdict for verdict in results.verdicts if verdict.candidate == name):
+        if verdict.section is None:
+            rows.append((verdict.gate, "human check", verdict.status))
+        else:
+            gate = Gate.parse(verdict.gate)
+            rows.append(
+                (shown_gate(gate, metrics[verdict.section][gate.metric]), gate_value(results, verdict), verdict.status)
+            )
+    return rows
 
 
 def evidence(results: Results, decision: Decision) -> dict[str, list[str]]:

@@ -83,7 +83,12 @@ def _decide(results: Results, sections: list[Section]) -> Decision:
         return Decision(sections, "none", "No candidate qualifies", [*missing, *_ranking(results, lead, names)])
     order = ranked(results, lead, lead.rank_by, passing)
     best = order[0].candidate if order else passing[0]
-    context = [*_ranking(results, lead, passing), *missing, *_trade_offs(results, sections, best)]
+    leads_all = [found.candidate for found in ranked(results, lead, lead.rank_by, names)[:1]] == [best]
+    context = [
+        *_ranking(results, lead, names if leads_all else passing),
+        *missing,
+        *_trade_offs(results, sections, best),
+    ]
     gates = sum(len(section.gates) for section in sections)
     if not gates:
         return Decision(sections, "ungated", "No gates were declared, so nothing is recommended", context)

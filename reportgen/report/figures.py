@@ -1,5 +1,6 @@
 """Saving a suite's charts as light and dark SVG, and placing them and its pictures on a page."""
 
+import functools
 import io
 import re
 import warnings
@@ -48,19 +49,18 @@ def _darkened(svg: str) -> str:
 class Figures:
     """The `figure`, `picture` and `image` functions of one section's template."""
 
-    def __init__(self, saved: SavedSection, charts: list[DrawnChart], assets: Path) -> None:
+    def __init__(self, saved: SavedSection, assets: Path) -> None:
         self._saved = saved
-        self._charts = {chart.name: chart for chart in charts}
         self._folder = assets / saved.section.name
         self._link = Markup(f"assets/{saved.section.name}")
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._charts)
+    @functools.cached_property
+    def charts(self) -> dict[str, DrawnChart]:
+        return {} if self._saved.section.error else {chart.name: chart for chart in draw_charts(self._saved)}
 
     def figure(self, name: str) -> Markup:
         """A chart that `figures.py` drew, or nothing where it drew none of that name."""
-        chart = self._charts.get(name)
+        chart = self.charts.get(name)
         if chart is None:
             return Markup()
         write_text(self._folder / f"{name}.svg", chart.svg)

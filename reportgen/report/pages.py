@@ -3,7 +3,7 @@
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 from markupsafe import Markup
@@ -12,11 +12,12 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import write_text
 from reportgen.core.hashing import file_digest
 from reportgen.core.results import Results
-from reportgen.core.signatures import Signature
-from reportgen.core.store import RESULTS_FILE, SavedSection
+from reportgen.core.signatures import Signature, read_signatures, signed_checks
+from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, load_results
+from reportgen.core.verdicts import judge
 from reportgen.report import brief
 from reportgen.report.decisions import decisions_of
-from reportgen.report.figures import Figures, draw_charts
+from reportgen.report.figures import Figures
 from reportgen.report.markdown import stripped
 from reportgen.report.numbers import shown_value
 from reportgen.report.site import write_site_config
@@ -40,25 +41,30 @@ class Report:
     ) -> None:
         if changed := changed_evidence(results, evidence):
             raise InputError(f"{evidence / changed[0]} is missing or was changed; run the plan again")
+        self.results = results
         self.templates = Templates(custom / "templates")
         self.saved = {s.name: SavedSection(results, s, evidence) for s in results.sections}
-        self.figures = {
-            name: Figures(saved, [] if saved.section.error else draw_charts(saved), assets)
-            for name, saved in self.saved.items()
-        }
+        self.figures = {name: Figures(saved, assets) for name, saved in self.saved.items()}
         self.context: dict[str, Any] = {
             "results": results,
             "plan": results.plan,
             "decisions": decisions_of(results),
             "tables": {section.name: SectionTables(results, section) for section in results.sections},
             "figures": self.figures,
-            "saved_sections": self.saved,
             "checks": brief.human_checks(results, signatures),
             "failures": brief.failures(results),
             "evidence": lambda decision: brief.evidence(results, decision),
+            "gate_rows": lambda name: brief.gate_rows(results, name),
             "asks": brief.ASKS,
             "badge": badge,
         }
+
+    @classmethod
+    def open(cls, folder: Path, assets: Path) -> Self:
+        """A finished report, judged again in case a check was signed since. Figures placed on a page go to `assets`."""
+        results, signatures = load_results(folder), read_signatures(folder)
+        results.verdicts = judge(results, signed_checks(signatures, results))
+        return cls(results, signatures, folder, assets, folder / CUSTOM)
 
     def section_context(self, name: str) -> dict[str, Any]:
         saved, figures = self.saved[name], self.figures[name]
@@ -71,7 +77,7 @@ class Report:
         return (
             self.context
             | functions
-            | {"saved": saved, "section": saved.section, "details": saved.details, "charts": figures.names}
+            | {"saved": saved, "section": saved.section, "details": saved.details, "charts": list(figures.charts)}
         )
 
 
@@ -120,4 +126,4 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
             shutil.copyfile(
                 evidence / "tables" / section.name / f"{name}.csv", docs / "assets" / section.name / f"{name}.csv"
             )
-    write_site_config(target, stripped(results.plan["title"]), {title_name[0]: title_name[1] for title_name in pages})
+    write_site_config(target, stripped(results.plan["title"]), {name: title for name, title, *_ in pages})

@@ -47,14 +47,14 @@ class SectionTables:
     @property
     def basis(self) -> str:
         """The encoder and sample sizes behind the headline values."""
-        found = [m for m in self.results.select(section=self.section.name) if (m.metric, m.encoder) in self._headlines]
+        found = [m for m in self.results.select(section=self.section.name) if (m.metric, m.encoder) in self.headlines]
         sizes = sorted({m.n for m in found})
         encoders = ", ".join(dict.fromkeys(m.encoder for m in found if m.encoder))
         extent = " to ".join(dict.fromkeys(number(size) for size in sizes[:1] + sizes[-1:]))
         return (f"Measured with {encoders}; n = {extent}." if encoders else f"n = {extent}.") if found else ""
 
     @property
-    def _headlines(self) -> list[Column]:
+    def headlines(self) -> list[Column]:
         first: dict[str, str | None] = {}
         for key, encoder in self.columns:
             if self.section.metrics[key].headline:
@@ -73,7 +73,7 @@ class SectionTables:
             else []
         )
         is_best = len({m.value for m in order}) > 1 and found in order and found.value == order[0].value
-        return markup("**{}** ★", text) if is_best else escape(text)
+        return markup('<strong class="rg-best">{}</strong>', text) if is_best else escape(text)
 
     def _header(self, column: Column, with_encoder: bool) -> Markup:
         metric = self.section.metrics[column[0]]
@@ -82,7 +82,7 @@ class SectionTables:
 
     def at_a_glance(self) -> Markup:
         """The headline metrics, each value over a bar."""
-        headlines = self._headlines
+        headlines = self.headlines
         values = {column: [self._find(c.name, column) for c in self.section.candidates] for column in headlines}
 
         def cell(found: Measurement | None, column: Column) -> Markup:
@@ -94,7 +94,12 @@ class SectionTables:
                 else max(abs(m.value or 0) for m in values[column] if m)
             )
             length = round(100 * max(found.value, 0) / largest) if largest else 0
-            return markup('{}<span class="rg-bar" style="--length:{}%"></span>', self._value(found, column), length)
+            return markup(
+                '{}<span class="rg-bar rg-{}" style="--length:{}%"></span>',
+                self._value(found, column),
+                self.section.metrics[column[0]].better or "higher",
+                length,
+            )
 
         rows = (
             [candidate_cell(candidate), *(cell(values[column][row], column) for column in headlines)]
@@ -124,6 +129,20 @@ class SectionTables:
                     table(["Candidate", *(self._header(column, with_encoder=True) for column in columns)], rows),
                 )
 
+    def of_one(self, name: str) -> Markup:
+        """One candidate's values, a row for each, in Markdown that needs no styles."""
+        rows = []
+        for key, encoder in self.columns:
+            metric, found = self.section.metrics[key], self._find(name, (key, encoder))
+            if found and found.value is not None:
+                values = [shown_value(found, metric), shown_uncertainty(found, metric), number(found.n)]
+                rows.append([metric.label + _ARROWS[metric.better], metric.question, encoder, *values])
+        return table(["Metric", "Question", "Encoder", "Value", "95% interval or spread", "n"], rows, text_columns=3)
+
+    @property
+    def gate_names(self) -> list[str]:
+        return [shown_gate(gate, self.section.metrics[gate.metric]) for gate in self.section.gates]
+
     def undefined(self) -> dict[tuple[str, str], list[str]]:
         """The candidates that lack a value, by metric label and reason."""
         names: dict[tuple[str, str], list[str]] = {}
@@ -141,7 +160,7 @@ class SectionTables:
             verdict = verdicts[name, gate]
             return markup("{} <small>{}</small>", badge(verdict.status), gate_value(self.results, verdict))
 
-        headers = ["Candidate", *(shown_gate(gate, self.section.metrics[gate.metric]) for gate in self.section.gates)]
+        headers = ["Candidate", *self.gate_names]
         rows = (
             [candidate_cell(c), *(cell(c.name, str(gate)) for gate in self.section.gates)]
             for c in self.section.candidates

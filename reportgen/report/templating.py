@@ -48,5 +48,8 @@ class Templates:
             line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
             raise InputError(f"the template {getattr(error, 'name', None) or name}{line}: {error.message}") from error
 
+    def exists(self, name: str) -> bool:
+        return any((folder / name).is_file() for folder in self._folders)
+
     def asset(self, name: str) -> bytes:
         return next(folder / name for folder in self._folders if (folder / name).is_file()).read_bytes()

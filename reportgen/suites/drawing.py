@@ -4,7 +4,6 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from matplotlib import cycler
 from matplotlib.figure import Figure
 
 INK, MUTED, GRID = "#1f2933", "#66717e", "#dde2e8"
@@ -25,7 +24,7 @@ STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.titlelocation": "left",
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,

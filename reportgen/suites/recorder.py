@@ -26,6 +26,7 @@ class Qualifiers(TypedDict, total=False):
     encoder: str | None
     standard_error: float | None
     degrees_of_freedom: float | None
+    variance_slope: float | None
     spread: float | None
     left_out: int
     substitute: bool
@@ -56,9 +57,18 @@ class Recorder:
         else:
             self.undefined(candidate, metric, "the value is not finite", n, qualifiers.get("encoder"))
 
-    def share(self, candidate: str, metric: str, count: int, n: int, **qualifiers: Unpack[Qualifiers]) -> None:
-        if n:
-            self._add(candidate, metric, value=int(count) / n, count=int(count), total=n, n=n, **qualifiers)
+    def share(
+        self,
+        candidate: str,
+        metric: str,
+        count: int,
+        n: int,
+        total: int | None = None,
+        **qualifiers: Unpack[Qualifiers],
+    ) -> None:
+        """Record `count` out of `n`, or out of `total` where the share is not one of the candidate's own samples."""
+        if total := total or n:
+            self._add(candidate, metric, value=int(count) / total, count=int(count), total=total, n=n, **qualifiers)
         else:
             self.undefined(candidate, metric, "the set is empty", 0, qualifiers.get("encoder"))
 
@@ -73,6 +83,11 @@ class Recorder:
         )
         self._draws[candidate, metric, found.encoder].append(found)
 
+    def mean(self, candidate: str, metric: str, encoder: str | None = None) -> float | None:
+        """What has been recorded so far, over its draws."""
+        draws = self._draws.get((candidate, metric, encoder))
+        return _pooled(draws).value if draws else None
+
     def caution(self, text: str) -> None:
         """Tell readers, on the terminal and on the brief, something they must know before trusting the numbers."""
         if text not in self.section.cautions:
@@ -83,9 +98,10 @@ class Recorder:
         """Name a sample that could not be judged."""
         self._problems.append(Problem(owner=owner, sample=sample, cause=without_folders(cause)))
 
-    def weights(self, weights: Weights) -> None:
-        if weights.record not in self.section.weights:
-            self.section.weights.append(weights.record)
+    def weights(self, weights: Weights, *, of_candidate: bool = False) -> None:
+        record = weights.record.model_copy(update={"of_candidate": of_candidate})
+        if record not in self.section.weights:
+            self.section.weights.append(record)
             self.weight_files[str(weights.path)] = weights.record.sha256
 
     def table(self, name: str, title: str, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -142,6 +158,7 @@ def _pooled(draws: list[Measurement]) -> Measurement:
             "n": min(draw.n for draw in draws),
             "draws": values,
             "spread": spread,
+            "variance_slope": None,
             "standard_error": spread / math.sqrt(len(values)),
             "degrees_of_freedom": float(len(values) - 1),
             "count": sum(draw.count or 0 for draw in draws) if is_exact else None,

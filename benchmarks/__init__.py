@@ -1,0 +1,1 @@
+"""Side-by-side timings and slow accuracy checks. `python -m benchmarks` runs them."""

@@ -1,0 +1,108 @@
+"""Real MNIST digits against a small trained generator, and two sets built to fool a metric."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from reportgen.inputs.digits import mnist_digits
+from reportgen.networks.onnx_sessions import export
+
+SET_SIZE = 150
+"""Each picture costs an Inception pass, which is most of the demo's time."""
+_LATENTS = 16
+
+
+def _train(model: nn.Module, loss_of: Any, count: int, steps: int, rate: float) -> None:
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=steps)
+    for _ in range(steps):
+        optimizer.zero_grad()
+        loss_of(torch.randint(count, (96,))).backward()
+        optimizer.step()
+        schedule.step()
+
+
+def _generated(pictures: torch.Tensor) -> np.ndarray:
+    """Samples of a variational autoencoder trained on the pictures."""
+    flat = pictures.flatten(1)
+    encoder = nn.Sequential(nn.Linear(784, 192), nn.ReLU(), nn.Linear(192, 2 * _LATENTS))
+    decoder = nn.Sequential(nn.Linear(_LATENTS, 192), nn.ReLU(), nn.Linear(192, 784))
+
+    def loss_of(rows: torch.Tensor) -> torch.Tensor:
+        mean, log_variance = encoder(flat[rows]).chunk(2, dim=1)
+        logits = decoder(mean + torch.randn_like(mean) * (log_variance / 2).exp())
+        divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
+        return nn.functional.binary_cross_entropy_with_logits(logits, flat[rows], reduction="sum") + divergence
+
+    _train(nn.ModuleList([encoder, decoder]), loss_of, len(flat), steps=700, rate=6e-3)
+    with torch.no_grad():
+        return (decoder(torch.randn(SET_SIZE, _LATENTS)).sigmoid() * 255).round().byte().view(-1, 28, 28).numpy()
+
+
+class _DigitClassifier(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            *(nn.Conv2d(1, 16, 5, 2), nn.ReLU(), nn.Conv2d(16, 32, 5, 2), nn.ReLU()),
+            *(nn.Flatten(), nn.Linear(512, 64), nn.ReLU()),
+        )
+        self.head = nn.Linear(64, 10)
+
+    def forward(self, batch: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        features = self.body(batch.mean(1, keepdim=True))
+        return features, self.head(features)
+
+
+def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
+    torch.manual_seed(seed)
+    digits, labels = mnist_digits()
+    order = np.random.default_rng(seed).permutation(len(digits))
+    unseen, training = order[: 2 * SET_SIZE], order[2 * SET_SIZE :]
+    pictures, targets = torch.from_numpy(digits[training])[:, None] / 255, torch.from_numpy(labels[training])
+    classifier = _DigitClassifier()
+    _train(
+        classifier,
+        lambda rows: nn.functional.cross_entropy(classifier(pictures[rows])[1], targets[rows]),
+        len(pictures),
+        400,
+        1e-2,
+    )
+    with torch.no_grad():
+        confidence = classifier(pictures)[1].log_softmax(1)
+    clearest = training[confidence.argmax(0).numpy()]
+
+    own = folder / "images"
+    own.mkdir()
+    export(classifier.eval(), (28, 28), ("features", "logits"), own / "digit-classifier.onnx")
+    np.savez(own / "unseen-digits.npz", digits[unseen], labels[unseen])
+    np.savez(own / "training-digits.npz", digits[training], labels[training])
+    np.save(own / "autoencoder.npy", _generated(pictures))
+    np.save(own / "training-copies.npy", digits[training[:SET_SIZE]])
+    np.save(own / "one-per-class.npy", digits[np.resize(clearest, SET_SIZE)])
+
+    candidates = [
+        (
+            "autoencoder",
+            "generated",
+            f"A variational autoencoder, trained for this report on {len(training):,} MNIST digits.",
+        ),
+        ("training-copies", "constructed", "Digits from the training set, passed off as samples."),
+        ("one-per-class", "constructed", "The classifier's clearest training example of each digit, repeated."),
+    ]
+    return [
+        {
+            "title": "Digits: quality and variety",
+            "reference": "images/unseen-digits.npz",
+            "candidates": [
+                {"path": f"images/{name}.npy", "origin": origin, "description": text}
+                for name, origin, text in candidates
+            ],
+            "training": "images/training-digits.npz",
+            "holdout": "images/unseen-digits.npz",
+            "encoders": ["images/digit-classifier.onnx", "inception-tv"],
+            "gates": ["precision >= 0.5", "recall >= 0.3", "near_copies <= 5%"],
+        }
+    ]

@@ -1,0 +1,64 @@
+"""The results table as CSV and as LaTeX."""
+
+import re
+from pathlib import Path
+
+from reportgen.core.files import write_csv
+from reportgen.core.intervals import interval_of
+from reportgen.core.results import Results
+from reportgen.report.numbers import shown_value
+from reportgen.report.tables import SectionTables
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a line break these would be read as its options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "∞": r"$_\infty$",
+}
+_ARROWS = {"higher": r" $\uparrow$", "lower": r" $\downarrow$", None: ""}
+
+
+def _latex(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f]+", " ", text).translate(str.maketrans(_LATEX))
+
+
+def write_results_csv(results: Results, path: Path) -> None:
+    keys = ("section", "candidate", "metric", "encoder", "value", "n", "reason")
+    intervals = [interval_of(found) or (None, None) for found in results.measurements]
+    columns = {key: [getattr(found, key) for found in results.measurements] for key in keys}
+    write_csv(path, columns | {"low_95": [low for low, _ in intervals], "high_95": [high for _, high in intervals]})
+
+
+def results_latex(results: Results) -> str:
+    """A table of headline metrics for each section. It needs the booktabs package."""
+    lines = []
+    for section in (section for section in results.sections if not section.error):
+        tables = SectionTables(results, section)
+        metrics = [(key, encoder, section.metrics[key]) for key, encoder in tables.headlines]
+        headers = ["Candidate", *(_latex(metric.label) + _ARROWS[metric.better] for *_, metric in metrics)]
+        lines += [r"\begin{table}", r"\centering", rf"\caption{{{_latex(f'{section.title}. {tables.basis}')}}}"]
+        lines += [
+            rf"\begin{{tabular}}{{l{'r' * len(metrics)}}}",
+            r"\toprule",
+            " & ".join(headers) + r" \\",
+            r"\midrule",
+        ]
+        for candidate in section.candidates:
+            found = (
+                (next(results.select(candidate.name, key, encoder, section.name), None), m)
+                for key, encoder, m in metrics
+            )
+            name = candidate.name + " (constructed)" * (candidate.origin == "constructed")
+            lines.append(
+                " & ".join(map(_latex, [name, *(shown_value(f, metric) if f else "" for f, metric in found)])) + r" \\"
+            )
+        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+    return "\n".join(lines)

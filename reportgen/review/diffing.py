@@ -1,0 +1,98 @@
+"""What changed between two reports, as Markdown for a pull request."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reportgen.core.results import Change, Measurement, Metric, Results, Section
+from reportgen.core.store import load_results
+from reportgen.lock import changes_between, hash_entries, plan_entries
+from reportgen.report.decisions import decisions_of
+from reportgen.report.numbers import number, shown_value
+from reportgen.report.pages import tidy
+from reportgen.report.templating import Templates
+
+
+@dataclass(frozen=True)
+class SectionDiff:
+    title: str
+    protocol: list[Change]
+    """Where this is not empty, the numbers are not compared."""
+    metrics: list[list[str]]
+    unchanged: int
+    verdicts: list[tuple[str, str, str, str]]
+
+
+def _protocol(section: Section) -> dict[str, Any]:
+    hashes = hash_entries(section.name, section.inputs, section.weights)
+    shortened = {key.removeprefix(f"{section.name}."): (sha or "")[:12] for key, sha in hashes.items()}
+    return {"Suite": section.suite, **section.protocol, **shortened}
+
+
+def _change(old: Measurement | None, new: Measurement | None, metric: Metric) -> str:
+    if old is None or new is None or old.value is None or new.value is None:
+        return ""
+    if old.n != new.n:
+        return f"not compared: n went from {old.n:,} to {new.n:,}"
+    step = new.value - old.value
+    size = f"{number(abs(step) * 100, 3)} points" if metric.kind == "share" else number(abs(step), 3)
+    direction = (
+        "" if metric.better is None else " (better)" if (step > 0) == (metric.better == "higher") else " (worse)"
+    )
+    return f"{'up' if step > 0 else 'down'} {size}{direction}"
+
+
+def _compare(old: Results, before: Section, new: Results, after: Section) -> SectionDiff:
+    # A lone candidate is the same one under a new name, as when checkpoints are named by their step.
+    is_renamed = len(before.candidates) == len(after.candidates) == 1
+    rename = {before.candidates[0].name: after.candidates[0].name} if is_renamed else {}
+    values, statuses = [], []
+    for results, section, names in ((old, before, rename), (new, after, {})):
+        values.append(
+            {
+                (names.get(m.candidate, m.candidate), m.metric, m.encoder): m
+                for m in results.select(section=section.name)
+            }
+        )
+        statuses.append(
+            {
+                (names.get(v.candidate, v.candidate), v.gate): v.status
+                for v in results.verdicts
+                if v.section == section.name
+            }
+        )
+    protocol = changes_between(_protocol(before), _protocol(after))
+    rows, unchanged = [], 0
+    for key in () if protocol else values[0] | values[1]:
+        metric = (before.metrics | after.metrics)[key[1]]
+        a, b = (side.get(key) for side in values)
+        if a and b and (a.value, a.n) == (b.value, b.n):
+            unchanged += 1
+        else:
+            shown = (shown_value(found, metric) if found else "absent" for found in (a, b))
+            rows.append([key[0], metric.label + (f" ({key[2]})" if key[2] else ""), *shown, _change(a, b, metric)])
+    verdicts = [
+        (*key, str(statuses[0].get(key, "absent")), str(statuses[1].get(key, "absent")))
+        for key in statuses[0] | statuses[1]
+        if statuses[0].get(key) != statuses[1].get(key)
+    ]
+    return SectionDiff(after.title, protocol, rows, unchanged, verdicts)
+
+
+def _only_in(results: Results, other: Results) -> Iterator[str]:
+    return (section.title for section in results.sections if section.name not in {s.name for s in other.sections})
+
+
+def diff(old_folder: Path, new_folder: Path) -> str:
+    old, new = load_results(old_folder), load_results(new_folder)
+    earlier = {section.name: section for section in old.sections}
+    text = Templates().render(
+        "diff.md.j2",
+        decisions=[[decision.headline for decision in decisions_of(results)] for results in (old, new)],
+        sections=[_compare(old, earlier[s.name], new, s) for s in new.sections if s.name in earlier],
+        removed=list(_only_in(old, new)),
+        added=list(_only_in(new, old)),
+        plan_changes=changes_between(plan_entries(old.plan), plan_entries(new.plan)),
+    )
+    return tidy(text)

@@ -1,0 +1,27 @@
+"""Signing a report's human checks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reportgen.core.errors import InputError
+from reportgen.core.folder import OwnedFolder
+from reportgen.core.results import Results
+from reportgen.core.signatures import add_signatures
+from reportgen.core.store import load_results
+from reportgen.pipeline import PAGES, render
+
+
+def sign(folder: Path, by: str, numbers: Sequence[int], note: str = "") -> Results:
+    """Sign the checks with these numbers, counted from 1, and render the report again."""
+    results = load_results(folder)
+    checks = results.plan.get("human_checks", [])
+    if not checks:
+        raise InputError(f"the plan of {folder} has no human_checks to sign")
+    if not by.strip():
+        raise InputError("--by needs the signer's name")
+    if not numbers or not all(1 <= number <= len(checks) for number in numbers):
+        listing = "".join(f"\n  {number}. {check}" for number, check in enumerate(checks, 1))
+        raise InputError(f"name each check that you sign with --check N:{listing}")
+    OwnedFolder(folder).check_untouched(PAGES)
+    add_signatures(folder, results, [checks[number - 1] for number in dict.fromkeys(numbers)], by, note)
+    return render(folder)

@@ -1,0 +1,1 @@
+"""Inception Score, FID and their relatives."""

@@ -1,0 +1,211 @@
+"""Measuring an images section."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.core.distributed import Team
+from reportgen.core.errors import InputError
+from reportgen.metrics.pairs import Pairing
+from reportgen.networks.backends import backend_for
+from reportgen.networks.encoders import DEFAULT, Encoder
+from reportgen.networks.weights import Weights
+from reportgen.suites.images.catalog import AGAINST_TRAINING, METRICS, PAIRWISE
+from reportgen.suites.images.comparisons import compare
+from reportgen.suites.images.memorization import OUTLINES, CopySearch, has_pictures
+from reportgen.suites.images.scoring import Scorer, unsupported
+from reportgen.suites.images.sets import EncodedSet, GivenSet, encode
+from reportgen.suites.images.settings import Settings
+from reportgen.suites.images.story import Story
+from reportgen.suites.images.study import Study, cache_scope, load_encoders, open_study
+from reportgen.suites.recorder import Recorder
+
+
+def weights_for(settings: Settings) -> list[Weights]:
+    reference = GivenSet.open(settings.reference) if settings.reference else None
+    if reference and reference.features and not settings.encoders:
+        return []
+    return [encoder.weights for encoder in load_encoders(settings) if encoder.weights]
+
+
+def _limit(settings: Settings, study: Study, given: GivenSet) -> int | None:
+    """A search for copies must see the whole training set."""
+    return None if given is study.training or given is study.holdout else settings.samples
+
+
+def share_work(settings: Settings, seeds: Sequence[int], device: str, team: Team) -> None:
+    """Sample and encode as a team, into the first member's cache, from which it then measures alone."""
+    if settings.is_repeatable():
+        study = open_study(settings, seeds, device, team)
+        for encoder in study.encoders:
+            unused = () if encoder is study.encoders[0] else (study.training, study.holdout)
+            for given in (
+                given for given in study.sets if given.images and not any(given is other for other in unused)
+            ):
+                encode(given, encoder, device, seeds[0], _limit(settings, study, given), team)
+
+
+def measure(settings: Settings, recorder: Recorder) -> None:
+    with cache_scope(settings):
+        study = open_study(settings, recorder.seeds, recorder.device)
+        _record_protocol(settings, study, recorder)
+        for encoder in study.encoders:
+            _measure_with(encoder, settings, study, recorder)
+    _note_disagreement(study, recorder)
+
+
+def _metrics_for(encoder: Encoder | None, settings: Settings, study: Study) -> list[str]:
+    """A metric that no encoder can give is still listed under the first, with the reason, if it was asked for."""
+    return [
+        key
+        for key in settings.wanted_metrics()
+        if not unsupported(key, encoder)
+        or (
+            encoder is study.encoders[0]
+            and key in settings.named_metrics()
+            and all(unsupported(key, e) for e in study.encoders)
+        )
+    ]
+
+
+def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, recorder: Recorder) -> None:
+    widths: dict[int, str] = {}
+
+    def encoded(given: GivenSet, with_encoder: Encoder | None = encoder) -> EncodedSet:
+        found = encode(given, with_encoder, recorder.device, recorder.seed, _limit(settings, study, given))
+        if with_encoder is encoder and found.width:
+            widths.setdefault(found.width, given.label)
+        if len(widths) > 1:
+            raise InputError(
+                " and ".join(f"{label} has {width} features" for width, label in widths.items())
+                + "; they must come from one encoder"
+            )
+        return found
+
+    def outline(found: EncodedSet) -> np.ndarray | None:
+        return (
+            encoded(found.given, OUTLINES).features[:]
+            if has_pictures(found.given, study.training, study.holdout)
+            else None
+        )
+
+    # Pictures, explanations and the search for copies, which encodes the whole training set, use the first encoder only.
+    is_first = encoder is study.encoders[0]
+    wanted = _metrics_for(encoder, settings, study)
+    searches = is_first and not set(wanted).isdisjoint(AGAINST_TRAINING)
+    reference = encoded(study.reference) if study.reference else None
+    training, holdout = (encoded(given) if given and searches else None for given in (study.training, study.holdout))
+    for real in (
+        real for real in (reference, training, holdout) if real is not None and real.total and not real.entries
+    ):
+        raise InputError(
+            f"no sample in {real.given.label} is readable; {real.unreadable[0].name}: {real.unreadable[0].problem}"
+        )
+    if reference is not None and (encoder is None or encoder.cacheable):
+        reference.key = [
+            reference.given.digest,
+            encoder and encoder.key,
+            recorder.seed,
+            settings.samples,
+            recorder.device,
+        ]
+    scorer = Scorer(recorder, encoder, reference, wanted, backend_for(recorder.device), settings.neighbour_samples)
+    search = CopySearch(scorer, training, holdout, outline) if training else None
+    story = Story(settings, scorer, training, holdout, search) if is_first else None
+    pairings: dict[str, list[Pairing]] = {}
+    for name, draws in study.draws.items():
+        for number, given in enumerate(draws):
+            made = encoded(given)
+            pairing = scorer.score(name, made)
+            suspects = search.search(name, made, wanted) if search else None
+            if pairing and "kid" in wanted and len(made) > 1:
+                pairings.setdefault(name, []).append(pairing)
+            if story:
+                _record_counts(recorder, name, made, search, wanted)
+                story.add(name, number, made, pairing, suspects)
+            if len(made) > settings.neighbour_samples or (
+                reference is not None and len(reference) > settings.neighbour_samples
+            ):
+                _note_subsample(settings, recorder, wanted)
+    recorder.section.comparisons += compare(pairings, scorer.name)
+    if story:
+        story.finish()
+
+
+def _record_counts(
+    recorder: Recorder, name: str, made: EncodedSet, search: CopySearch | None, wanted: list[str]
+) -> None:
+    counts = {"duplicates": len(made) - len({entry.key for entry in made.entries}), "unreadable": len(made.unreadable)}
+    if search:
+        counts["exact_copies"] = int(search.is_exact(made).sum())
+    for key in (key for key in counts if key in wanted):
+        if not made.total:
+            recorder.undefined(name, key, "the set holds only statistics", 0)
+        elif key == "exact_copies" and search and bool(made.given.images) != search.has_pictures:
+            recorder.undefined(name, key, "pictures cannot be compared with features exactly", made.total)
+        else:
+            recorder.share(name, key, counts[key], made.total, independent=key != "duplicates")
+
+
+def _note_subsample(settings: Settings, recorder: Recorder, wanted: list[str]) -> None:
+    if labels := [METRICS[key].label for key in wanted if key in (*PAIRWISE, "cmmd")]:
+        recorder.protocol["Most samples compared in pairs"] = f"{settings.neighbour_samples:,}"
+        recorder.caution(
+            f"{', '.join(labels)}: a seeded subset of {settings.neighbour_samples:,} stands for any larger set "
+            "(the plan's neighbour_samples). FID uses every sample."
+        )
+
+
+def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> None:
+    for encoder in filter(None, study.encoders):
+        recorder.protocol[f"Encoder {encoder.name}"] = encoder.preprocessing.description
+        if encoder.name.startswith("inception"):
+            recorder.protocol["Protocol"] = settings.protocol
+        if encoder.weights:
+            recorder.weights(encoder.weights)
+        if encoder.substitute:
+            recorder.caution(
+                f"The weights of {DEFAULT} could not be downloaded, so {encoder.name} stands in. These numbers do not "
+                "compare with published ones, and decide no gate. Pass --weights FILE, or name an encoder."
+            )
+        elif encoder.weights and encoder.weights.record.custom:
+            recorder.caution(
+                f"{encoder.name} ran with custom weights, so these numbers do not compare with published ones."
+            )
+    for name, sampler in study.samplers.items():
+        recorder.facts[f"Generator of {name}"] = sampler.describe()
+        for weights in sampler.weights:
+            recorder.weights(weights, of_candidate=True)
+    for given in study.sets:
+        if given.statistics and not given.statistics.stated:
+            recorder.caution(
+                f"{given.label} does not say which encoder and protocol made its statistics. They are taken to match this run's."
+            )
+        elif given.features and any(study.encoders):
+            recorder.caution(
+                f"{given.label} holds ready features. They are taken to come from this run's encoder and protocol."
+            )
+    if settings.samples:
+        recorder.protocol["Seeded subset"] = f"{settings.samples:,} from each set"
+        recorder.caution(
+            f"A quick estimate from at most {settings.samples:,} samples of each set. FID is higher on fewer samples: "
+            "do not quote it for the whole sets."
+        )
+
+
+def _note_disagreement(study: Study, recorder: Recorder) -> None:
+    names = [encoder.name for encoder in study.encoders if encoder]
+    contenders = [candidate.name for candidate in recorder.section.candidates if candidate.origin != "constructed"]
+    for key in ("fid", "kid"):
+        orders = {}
+        for name in names:
+            values = {candidate: recorder.mean(candidate, key, name) for candidate in contenders}
+            orders[name] = [candidate for _, candidate in sorted((v, c) for c, v in values.items() if v is not None)]
+        for first, second in combinations(names, 2):
+            if orders[first] != orders[second]:
+                told = "; ".join(f"{name}: {', '.join(orders[name])}" for name in (first, second))
+                recorder.caution(
+                    f"The encoders rank the candidates differently by {METRICS[key].label}. Best first, {told}."
+                )
+                return

@@ -1,0 +1,159 @@
+"""Looking for copies of the training set, sample by sample."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from reportgen import metrics
+from reportgen.inputs.listings import Entry
+from reportgen.metrics.copying import Closeness, authentic, closeness, flag_threshold
+from reportgen.metrics.rows import Rows, unit_rows
+from reportgen.networks.encoders import Encoder
+from reportgen.networks.preprocessing import Preprocessing
+from reportgen.suites.images.scoring import Scorer
+from reportgen.suites.images.sets import EncodedSet, GivenSet
+
+FLAG_RATE = 0.01
+_SIDE = 16
+_LEAST_TRAINING, _LEAST_HOLDOUT = 11, 20
+
+
+def _outline(batch: np.ndarray) -> np.ndarray:
+    """Small grey pixels without their brightness and contrast."""
+    small = np.stack(
+        [np.asarray(Image.fromarray(p).convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)) for p in batch]
+    )
+    flat = small.reshape(len(batch), -1)
+    return unit_rows(flat - flat.mean(axis=1, keepdims=True))
+
+
+OUTLINES = Encoder("outlines", Preprocessing(f"grey bilinear resize to {_SIDE}×{_SIDE}", None), function=_outline)
+
+
+def _mirrored(outlines: np.ndarray) -> np.ndarray:
+    return outlines.reshape(-1, _SIDE, _SIDE)[:, :, ::-1].reshape(len(outlines), -1)
+
+
+def _distinct(encoded: EncodedSet) -> list[int]:
+    return list({entry.key: row for row, entry in enumerate(encoded.entries)}.values())
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """Some rows of a matrix, read only when asked for."""
+
+    matrix: Rows
+    rows: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.rows), self.matrix.shape[1]
+
+    def __getitem__(self, rows: object, /) -> np.ndarray:
+        return self.matrix[self.rows[rows]]  # type: ignore[call-overload]
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """For each sample of a candidate: its closest training image and how suspect the match is."""
+
+    match: list[Entry]
+    ratio: np.ndarray
+    suspicion: np.ndarray
+    """The ratio over its threshold, so below 1 is flagged. Without a holdout set, the ratio itself."""
+    flagged: np.ndarray | None
+
+
+class CopySearch:
+    """The training set as seen by one encoder and, where there are pictures, by their outlines."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        training: EncodedSet,
+        holdout: EncodedSet | None,
+        outline: Callable[[EncodedSet], np.ndarray | None],
+    ) -> None:
+        self._scorer, self._training, self._holdout, self._outline = scorer, training, holdout, outline
+        self.has_pictures = bool(training.given.images)
+        self._keys = {entry.key for entry in training.entries}
+        # Repeats in the training set would be a copy's next ten neighbours, and hide it.
+        self._rows = np.array(_distinct(training), np.int64)
+        self.thresholds: list[float] | None = None
+        self.expected_rate: float | None = None
+        self.obstacle = (
+            None if len(self._rows) >= _LEAST_TRAINING else f"it needs at least {_LEAST_TRAINING} training images"
+        )
+        if self.obstacle:
+            return
+        self._features = _Chosen(training.features, self._rows)
+        outlines = outline(training)
+        self._outlines = None if outlines is None else outlines[self._rows]
+        if holdout is not None:
+            self._calibrate(holdout)
+
+    def _views(self, samples: EncodedSet) -> list[Closeness]:
+        backend = self._scorer.backend
+        views = [closeness(samples.features, self._features, backend)]
+        if self._outlines is not None and (own := self._outline(samples)) is not None:
+            plain, mirror = (closeness(side, self._outlines, backend) for side in (own, _mirrored(own)))
+            views.append(Closeness(*np.where(mirror.ratio < plain.ratio, mirror, plain)))
+        return views
+
+    def _calibrate(self, holdout: EncodedSet) -> None:
+        unseen = [row for row in _distinct(holdout) if holdout.entries[row].key not in self._keys]
+        if leaked := len(_distinct(holdout)) - len(unseen):
+            self._scorer.recorder.caution(
+                f"The holdout set shares {leaked:,} of its images with the training set; they were left out of the calibration."
+            )
+        if len(unseen) >= _LEAST_HOLDOUT:
+            views = self._views(holdout)
+            found = [flag_threshold(view.ratio[unseen], FLAG_RATE / len(views)) for view in views]
+            self.thresholds, self.expected_rate = [threshold for threshold, _ in found], sum(rate for _, rate in found)
+
+    def is_exact(self, made: EncodedSet) -> np.ndarray:
+        return np.array([entry.key in self._keys for entry in made.entries], bool)
+
+    def search(self, candidate: str, made: EncodedSet, wanted: Collection[str]) -> Suspects | None:
+        recorder, name, qualifiers = self._scorer.recorder, self._scorer.name, self._scorer.qualifiers
+        if reason := self.obstacle or (None if made.entries else "the set has no readable samples"):
+            for key in {"near_copies", "authpct", "ct"}.intersection(wanted):
+                recorder.undefined(candidate, key, reason, len(made), name)
+            return None
+        qualifiers |= {"left_out": len(self._training.unreadable), "independent": False}
+        views = self._views(made)
+        ratios = np.array([view.ratio for view in views])
+        suspicion = ratios / np.maximum(self.thresholds, 1e-12)[: len(views), None] if self.thresholds else ratios
+        best = suspicion.argmin(axis=0), np.arange(len(made))
+        flagged = (suspicion[best] < 1) | self.is_exact(made) if self.thresholds else None
+        lacking = f"it needs a holdout set of at least {_LEAST_HOLDOUT} images outside the training set"
+        if "near_copies" in wanted and flagged is None:
+            recorder.undefined(candidate, "near_copies", lacking, len(made), name)
+        elif "near_copies" in wanted and flagged is not None:
+            recorder.share(candidate, "near_copies", flagged.sum(), made.total, **qualifiers)
+        if "authpct" in wanted:
+            count = authentic(views[0], self._features, self._scorer.backend).sum()
+            recorder.share(candidate, "authpct", count, made.total, **qualifiers)
+        if "ct" in wanted:
+            is_possible = self._holdout is not None and self.thresholds and len(made) > 1
+            value = (
+                metrics.ct(self._features, self._holdout.features, made.features, recorder.seed)
+                if is_possible and self._holdout
+                else np.nan
+            )
+            if np.isnan(value):
+                recorder.undefined(
+                    candidate, "ct", "no region holds over 20 samples" if self.thresholds else lacking, len(made), name
+                )
+            else:
+                recorder.value(candidate, "ct", value, len(made), **qualifiers)
+        rows = np.array([view.row for view in views], np.int64)[best]
+        return Suspects(
+            [self._training.entries[row] for row in self._rows[rows]], ratios[best], suspicion[best], flagged
+        )
+
+
+def has_pictures(*sets: GivenSet | None) -> bool:
+    return all(given.images for given in sets if given)

@@ -1,0 +1,154 @@
+"""The sets of one section: opened first, and then turned into features by each encoder."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from reportgen.core.cache import Arrays, remembered
+from reportgen.core.distributed import ALONE, Team
+from reportgen.core.errors import InputError
+from reportgen.inputs.arrays import StoredArray
+from reportgen.inputs.features import MAX_WIDTH, FileRows, Statistics, feature_array, read_features, read_statistics
+from reportgen.inputs.image_sets import open_images
+from reportgen.inputs.listings import Entry
+from reportgen.inputs.samples import ImageSet
+from reportgen.inputs.sources import Source
+from reportgen.metrics import Gaussian
+from reportgen.metrics.rows import Rows
+from reportgen.networks.encoders import DEFAULT, Encoder
+from reportgen.networks.extraction import embed
+from reportgen.networks.preprocessing import PROTOCOLS
+
+GIVEN = "given features"
+"""Stands for the encoder where no set holds pictures."""
+
+
+@dataclass(frozen=True)
+class GivenSet:
+    """Pictures, ready features or statistics. An ADM reference has both pictures and statistics."""
+
+    label: str
+    digest: str
+    images: ImageSet | None = None
+    features: tuple[Source, StoredArray] | None = None
+    statistics: Statistics | None = None
+
+    @classmethod
+    def open(cls, source: Source) -> Self:
+        if array := feature_array(source):
+            return cls(source.label, source.digest, features=(source, array))
+        statistics = read_statistics(source)
+        images = open_images(source) if not statistics or statistics.has_pictures else None
+        return cls(source.label, source.digest, images, statistics=statistics)
+
+
+@dataclass
+class EncodedSet:
+    given: GivenSet
+    entries: list[Entry]
+    """The readable samples, in a seeded order: the first n are a random subset."""
+    unreadable: list[Entry]
+    outputs: dict[str, Rows]
+    stated: dict[str, Gaussian] = field(default_factory=dict)
+    """From a statistics file, by output name."""
+    key: object = None
+    """Set where work on this set is worth keeping between runs."""
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __bool__(self) -> bool:
+        return True  # A set of statistics has no entries, and is still a set.
+
+    @property
+    def total(self) -> int:
+        return len(self.entries) + len(self.unreadable)
+
+    @property
+    def features(self) -> Rows:
+        return self.outputs["features"]
+
+    @property
+    def width(self) -> int | None:
+        if "features" in self.stated:
+            return len(self.stated["features"].mean)
+        return self.features.shape[1] if self.entries else None
+
+    @property
+    def fitted_count(self) -> int:
+        """The samples behind its Gaussian; 0 where a statistics file does not say."""
+        stated = self.given.statistics.stated.get("n", "0") if self.stated and self.given.statistics else "0"
+        return (int(stated) if stated.isdecimal() else 0) or len(self)
+
+    def kept(self, name: object, compute: Callable[[], Arrays]) -> Arrays:
+        return compute() if self.key is None else remembered([self.key, name], compute)
+
+    def _fit(self, output: str) -> Gaussian | None:
+        if output in self.stated or len(self) < 2 or output not in self.outputs:
+            return self.stated.get(output)
+        rows = self.outputs[output]
+        return Gaussian(
+            **self.kept(
+                output, lambda: vars(Gaussian.fit(rows.in_file_order() if isinstance(rows, FileRows) else rows))
+            )
+        )
+
+    @functools.cached_property
+    def gaussian(self) -> Gaussian | None:
+        return self._fit("features")
+
+    @functools.cached_property
+    def spatial_gaussian(self) -> Gaussian | None:
+        return self._fit("spatial")
+
+    def labels(self, count: int) -> np.ndarray | None:
+        """The classes of the first samples, or None unless all have one and they fall into real groups."""
+        labels = [entry.label for entry in self.entries[:count]]
+        return np.array(labels) if all(labels) and 1 < len(set(labels)) <= len(labels) / 2 else None
+
+
+def provenance(encoder: Encoder) -> dict[str, str]:
+    """What statistics must share with an encoder for their numbers to compare."""
+    weights = {"weights_sha256": encoder.weights.record.sha256} if encoder.weights else {}
+    protocol = next(
+        (name for name, steps in PROTOCOLS.items() if steps is encoder.preprocessing), encoder.preprocessing.description
+    )
+    return {"encoder": encoder.name, "protocol": protocol, **weights}
+
+
+def _usable_statistics(given: GivenSet, encoder: Encoder | None) -> Statistics | None:
+    statistics = given.statistics
+    if statistics is None or encoder is None:
+        return statistics
+    # Files that say nothing come from tools that use the default network.
+    stated = statistics.stated or ({"encoder": DEFAULT} if given.images or encoder.substitute else {})
+    for key, ours in provenance(encoder).items():
+        if stated.get(key, ours) != ours:
+            if given.images:
+                return None
+            made = "were made" if statistics.stated else "were presumably made"
+            raise InputError(
+                f"the statistics in {given.label} {made} with {key} {stated[key][:40]}, and this run uses {ours[:40]}"
+            )
+    return statistics
+
+
+def encode(
+    given: GivenSet, encoder: Encoder | None, device: str, seed: int, limit: int | None, team: Team = ALONE
+) -> EncodedSet:
+    statistics = _usable_statistics(given, encoder)
+    stated = (
+        {name: Gaussian.from_covariance(*moments) for name, moments in statistics.moments.items()} if statistics else {}
+    )
+    if given.features:
+        entries, unreadable, rows = read_features(*given.features, seed, limit)
+        return EncodedSet(given, entries, unreadable, {"features": rows})
+    if given.images is None or encoder is None:
+        return EncodedSet(given, [], [], {}, stated)
+    found = embed(given.images, given.digest, encoder, device, seed=seed, limit=limit, team=team)
+    if found.outputs and found.outputs["features"].shape[1] > MAX_WIDTH:
+        raise InputError(f"the encoder {encoder.name} gives more than the limit of {MAX_WIDTH:,} values for a picture")
+    return EncodedSet(given, found.entries, found.unreadable, dict(found.outputs), stated)

@@ -1,0 +1,196 @@
+"""The plan's keys for the images suite."""
+
+import os
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from reportgen.core.errors import suggest
+from reportgen.core.models import OneOrMore, PlanModel
+from reportgen.inputs.code import Code
+from reportgen.inputs.sources import Source
+from reportgen.networks.encoders import DEFAULT, NAMES
+from reportgen.networks.preprocessing import Protocol
+from reportgen.suites.images.catalog import AGAINST_REFERENCE, AGAINST_TRAINING, DEFAULTS, METRICS
+from reportgen.suites.settings import Candidate, SuiteSettings
+
+HUB_ID = r"[A-Za-z0-9][\w.-]*/\w[\w.-]*"
+
+
+def _exactly_one(model: PlanModel, *keys: str) -> None:
+    if sum(bool(getattr(model, key)) for key in keys) != 1:
+        raise ValueError(f"give exactly one of {', '.join(keys)}")
+
+
+class EncoderChoice(PlanModel):
+    """The network that turns pictures into features. A name, an ONNX file or a function alone is short for its key."""
+
+    name: str = ""
+    """A built-in encoder, or `timm/MODEL`."""
+    weights: Source | None = None
+    """A local copy of its weights."""
+    onnx: Source | None = None
+    """Your own network, as an ONNX file."""
+    python: Code | None = None
+    """Your own function from a uint8 NHWC batch to a row of features for each picture, as `file.py:function`."""
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        if isinstance(value, os.PathLike) or str(value).lower().endswith(".onnx"):
+            return {"onnx": value}
+        return {"python" if callable(value) or ":" in str(value) else "name": value}
+
+    @field_validator("name")
+    @classmethod
+    def _known_name(cls, name: str) -> str:
+        name = name.strip().lower()
+        if name and name not in NAMES and not (name.startswith("timm/") and re.fullmatch(HUB_ID, name)):
+            raise ValueError(f"unknown encoder '{name}'; {suggest(name, [*NAMES, 'timm/MODEL', 'FILE.onnx'])}")
+        return name
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        _exactly_one(self, "name", "onnx", "python")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.python.name if self.python else self.onnx.stem if self.onnx else self.name
+
+
+class Generator(PlanModel):
+    """A model to sample from, once for each seed."""
+
+    model: str = Field("", pattern=f"^({HUB_ID})?$")
+    """A diffusers pipeline on the Hugging Face hub, such as `google/ddpm-cifar10-32`."""
+    folder: Source | None = None
+    """A diffusers pipeline saved on this machine."""
+    python: Code | None = None
+    """A function of `(count, seed)` that returns that many pictures, as `file.py:function`."""
+    count: int = Field(ge=1, le=10_000_000)
+    """Pictures for each seed."""
+    seeds: OneOrMore[Annotated[int, Field(ge=0)]] = Field(default_factory=list)
+    """Defaults to the plan's seeds."""
+    scheduler: Literal["ddim", "ddpm", "pndm", "dpm-solver", "euler", "unipc"] | None = None
+    """Defaults to the pipeline's own."""
+    steps: int | None = Field(None, ge=1)
+    """Denoising steps. Defaults to the pipeline's own."""
+    prompts: OneOrMore[str] = Field(default_factory=list)
+    """For a text-to-image pipeline; used in turn."""
+    guidance_scale: float | None = None
+    """Passed to the pipeline."""
+    batch_size: int = Field(16, ge=1)
+    """Pictures drawn, and saved, at a time."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        _exactly_one(self, "model", "folder", "python")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("a seed is listed twice, and repeating a draw is no replicate")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.python.name if self.python else self.folder.stem if self.folder else self.model.partition("/")[2]
+
+
+class ImageCandidate(Candidate):
+    """A set to judge, or a generator to draw one from. A path alone is short for `path: ...`."""
+
+    generator: Generator | None = None
+    """In place of `path`."""
+
+    @property
+    def default_name(self) -> str | None:
+        return self.generator.label if self.generator else super().default_name
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        _exactly_one(self, "path", "generator")
+        if self.generator and self.origin == "unstated":
+            self.origin = "generated"
+        return self
+
+
+class Settings(SuiteSettings):
+    """Image sets against a reference set."""
+
+    suite = "images"
+    default_title = "Image quality and variety"
+    catalog = METRICS
+
+    reference: Source | None = None
+    """The real images, their features, or their statistics."""
+    candidates: OneOrMore[ImageCandidate] = Field(min_length=1)  # type: ignore[assignment]
+    """The sets to judge."""
+    training: Source | None = None
+    """The generator's training set, to look for copies of it."""
+    holdout: Source | None = None
+    """Real images outside the training set, to calibrate that search. It may be the reference."""
+    encoders: OneOrMore[EncoderChoice] = Field(default_factory=list)
+    """The first searches for copies, and decides every gate that names none. Defaults to `inception-2015`."""
+    weights: Source | None = None
+    """A local copy of the first encoder's weights."""
+    protocol: Protocol = "torch-fidelity"
+    """How pictures are resized for Inception."""
+    metrics: OneOrMore[str] = Field(default_factory=list)
+    """The metrics to measure, or `all`. Those that gates name are added."""
+    samples: int | None = Field(None, ge=2)
+    """A quick estimate from a seeded subset of this many from the reference and from each candidate."""
+    neighbour_samples: int = Field(50_000, ge=6)
+    """KID, CMMD and the neighbour metrics compare all pairs, and use a seeded subset of a set larger than this."""
+    explain: bool | None = None
+    """Add the real-against-real baseline, controls and uncovered regions. On unless `metrics` is given."""
+
+    @field_validator("metrics")
+    @classmethod
+    def _known_metrics(cls, written: list[str]) -> list[str]:
+        keys = [key for text in written for key in text.lower().replace(",", " ").split()]
+        return ["all"] if "all" in keys else [cls.known_metric(key) for key in keys]
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        problems = []
+        labels = [choice.label for choice in self.encoders] or [DEFAULT]
+        if len(set(labels)) < len(labels):
+            problems.append("two encoders have the same name")
+        if self.weights and self.encoders and (self.encoders[0].weights or self.encoders[0].name in ("", "pixels")):
+            problems.append(f"'weights' does not apply to the encoder {labels[0]}, or it has its own")
+        if self.holdout and not self.training:
+            problems.append("'holdout' calibrates the search for copies, which needs 'training'")
+        for gate in self.gates:
+            if gate.encoder and gate.encoder not in labels:
+                problems.append(f"the gate '{gate}' names an encoder that is not used; {suggest(gate.encoder, labels)}")
+        problems += [
+            f"{key} needs a '{missing}' set" for key in self.named_metrics() if (missing := self._lacking(key))
+        ]
+        if problems:
+            raise ValueError("\n".join(problems))
+        return self
+
+    def _lacking(self, key: str) -> str | None:
+        if key in AGAINST_REFERENCE and not self.reference:
+            return "reference"
+        return "training" if key in AGAINST_TRAINING and not self.training else None
+
+    def named_metrics(self) -> list[str]:
+        """The metrics that the user asked for by name. Where one cannot be measured, the report says why."""
+        named = {*self.metrics, *(gate.metric for gate in self.gates), self.rank_by}
+        return [key for key in METRICS if key in named]
+
+    def wanted_metrics(self) -> list[str]:
+        implied = METRICS if self.metrics == ["all"] else ("unreadable",) if self.metrics else DEFAULTS
+        return [key for key in METRICS if (key in implied or key in self.named_metrics()) and not self._lacking(key)]
+
+    def ranking_metric(self) -> str:
+        return self.rank_by or next(key for key in self.wanted_metrics() if METRICS[key].better)
+
+    def measuring_keys(self) -> dict[str, Any]:
+        always_recorded = {*DEFAULTS} - {"is", "cmmd", "clip_score"}
+        asked = [key for key in self.named_metrics() if key not in always_recorded]
+        return super().measuring_keys() | {"wanted": self.wanted_metrics(), "asked": asked}
+
+    def is_repeatable(self) -> bool:
+        generators = (candidate.generator for candidate in self.candidates if candidate.generator)
+        return not any(choice.python for choice in self.encoders) and not any(g.python for g in generators)
