@@ -46,9 +46,7 @@ def read_points(source: Source, dimension: int | None = None) -> PointSet:
         points = np.empty((0, dimension or 0))
     if dimension and points.shape[1] != dimension:
         hint = "; transpose it, so that each point is a row" if len(points) == dimension else ""
-        raise InputError(
-            f"{source.label} has {points.shape[1]} coordinates for each point, and the centres have {dimension}{hint}"
-        )
+        raise InputError(f"{source.label}: its points are {points.shape[1]}-D, and the centres {dimension}-D{hint}")
     return PointSet(source.label, points, notes)
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -21,13 +21,15 @@ MAX_RECORD_BYTES = 256 << 20
 MAX_NUMBER_BYTES = 1 << 30
 MAX_NUMBERS = 100_000_000
 MAX_LINE = 1 << 20
+_FEW_LINES = 32
 _HEAD_LINES = 200
 """The header must come within this many lines, and they decide the layout."""
 
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[-+−]?\d+)?|inf(?:inity)?|nan)", re.I | re.ASCII)
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[-+−]?\d{1,3}(?:[.,'’\s]\d{3})+[.,]\d+")
 _MISSING = {"", "na", "n/a", "<na>", "null", "none", "#n/a", "#num!", "#div/0!", "#value!"}
-_COMMENT = re.compile(r"\s*#(?!n/a|num!|div/0!|value!)", re.I)
+_COMMENT = re.compile(r"\s*(?:```|#(?!n/a|num!|div/0!|value!))", re.I)
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -52,6 +54,10 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _key(cell: str) -> str:
+    return plain_key(" ".join(cell.split()))
+
+
 def read_records(path: Path, required: str | tuple[str, ...]) -> list[dict[str, str]]:
     """The rows under the header that has the column `required`, or any of several names for it.
 
@@ -64,7 +70,7 @@ def read_records(path: Path, required: str | tuple[str, ...]) -> list[dict[str, 
             (index, delimiter, keys)
             for index, line in enumerate(head)
             for delimiter in ",;\t|"
-            if not set(names).isdisjoint(keys := [plain_key(cell) for cell in _split(line, delimiter)])
+            if not set(names).isdisjoint(keys := [_key(cell) for cell in _split(line, delimiter)])
         ]
         if not headers:
             raise InputError(f"{path} has no header row with a column named {' or '.join(map(repr, names))}")
@@ -84,7 +90,8 @@ def read_records(path: Path, required: str | tuple[str, ...]) -> list[dict[str, 
                         f"put quotes round text that holds {delimiter!r}"
                     )
                 record = {key: cell for key, cell in zip_longest(keys, cells, fillvalue="") if key}
-                if any(record.values()) and any(plain_key(cell) != key for key, cell in record.items()):
+                is_header = all(_key(cell) == key for key, cell in record.items())
+                if any(record.values()) and not is_header and cells != ["```"]:
                     records.append(record)
                 line = start + rows.line_num + 2
         except csv.Error as error:
@@ -126,11 +133,9 @@ def read_numbers(path: Path) -> NumberTable:
         parts, blank_rows, size = [], 0, 0
         line = layout.first_line + 1
         for block in chain([first.split("\n", layout.first_line)[-1]], blocks):
-            values = _read_regular(block, layout)
-            if values is None:
-                values, blank = _read_by_cell(block, line, layout, path)
-                blank_rows += blank
+            values, blank = _read_block(block, line, layout, path)
             parts.append(values)
+            blank_rows += blank
             line += block.count("\n")
             if (size := size + values.size) > MAX_NUMBERS:
                 raise InputError(f"{path} is over the limit of {MAX_NUMBERS:,} numbers")
@@ -150,18 +155,28 @@ def _blocks(file: IO[str], path: Path) -> Iterator[str]:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+    """Whether the cell is meant as a number. One with grouped thousands is, though it is refused later."""
+    return bool(_NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell))
 
 
 def _is_text(cell: str) -> bool:
     return not _is_number(cell) and cell.lower() not in _MISSING
 
 
+def _find_delimiter(lines: list[str]) -> str:
+    """The one that leaves the most text as numbers, and among those, the most numbers."""
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        numbers = [cell for line in lines for cell in _split(line, delimiter) if _is_number(cell)]
+        return sum(len(number) + 1 for number in numbers), len(numbers)
+
+    return max("\t; ,|", key=fit)
+
+
 def _find_layout(lines: list[str], path: Path) -> _Layout | None:
     """None for a table without rows."""
     content = {index: line for index, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)}
-    # The right delimiter finds the most numbers. The comma comes last, since it may be the decimal mark.
-    delimiter = max("\t; ,|", key=lambda d: sum(_is_number(c) for line in content.values() for c in _split(line, d)))
+    delimiter = _find_delimiter(list(content.values()))
     rows = {index: cells for index, line in content.items() if any(cells := _split(line, delimiter))}
     body = [cells for cells in rows.values() if any(map(_is_number, cells))]
     if not body:
@@ -179,25 +194,29 @@ def _find_layout(lines: list[str], path: Path) -> _Layout | None:
     def is_data(cells: list[str]) -> bool:
         return len(cells) >= width and not any(map(_is_text, numbers_in(cells)))
 
+    def is_title(cells: list[str]) -> bool:
+        """A row that looks partly like data is a row with a mistake, unless a header follows it."""
+        starts_with_digits = len(cells) == width and all(re.match(r"\W*\d", cell) for cell in numbers_in(cells))
+        return not starts_with_digits and not any(map(_is_number, numbers_in(cells)))
+
     first_data = next((index for index, cells in rows.items() if is_data(cells)), None)
     if first_data is None or not numeric:
         raise InputError(f"{path} has no row in which every column of numbers holds a number")
-    # A row that mixes numbers and text is a title only if a header follows. Otherwise it is a row with a mistake.
-    titles = [i for i in rows if i < first_data and not any(map(_is_number, numbers_in(rows[i])))]
-    first_line = max(titles, default=-1) + 1
+    first_line = max((index + 1 for index in rows if index < first_data and is_title(rows[index])), default=0)
     notes = []
     if _are_pandas_names(rows, first_data, path):
         header, first_line = rows[first_data], first_data + 1
         if header[0]:
             notes.append(f"line {first_line} was taken for the column names that pandas writes, not for a point")
     else:
-        above = (_split(line.lstrip("# "), delimiter) for line in reversed(lines[:first_data]))
-        header = next((cells for cells in above if any(cells)), [])
+        # NumPy writes its header as a comment.
+        comments = [_split(line.lstrip("# "), delimiter) for line in lines[:first_data] if line.startswith("#")]
+        header = rows.get(first_line - 1) or next((cells for cells in comments[-1:] if len(cells) == width), [])
     if len(header) == width - 1 > 1 and any(columns[-1]):  # R gives its row names no header cell.
         header = ["", *header]
     if len(header) < max(i for i, cells in enumerate(columns) if any(cells)) + 1 or any(header[width:]):
         header = []
-    header = [plain_key(cell) for cell in [*header, *[""] * width][:width]]
+    header = [_key(cell) for cell in [*header, *[""] * width][:width]]
     numeric = [column for column in numeric if header[column] or any(columns[column])]
     written = [cell for index, cells in rows.items() if index >= first_line for cell in numbers_in(cells)]
     return _Layout(delimiter, header, numeric, first_line, _decimal_marks(written, delimiter, path), notes)
@@ -234,13 +253,28 @@ def _decimal_marks(cells: list[str], delimiter: str, path: Path) -> set[str]:
     return {","} if with_comma else {",", "."}
 
 
+def _read_block(block: str, first_line: int, layout: _Layout, path: Path) -> tuple[np.ndarray, int]:
+    """A block's numbers, and how many of its rows hold nothing but delimiters."""
+    if (values := _read_regular(block, layout)) is not None:
+        return values, 0
+    lines = block.split("\n")
+    if len(lines) <= _FEW_LINES:
+        return _read_by_cell(lines, first_line, layout, path)
+    # A few missing values should not slow down a whole file.
+    parts = [
+        _read_block("\n".join(lines[start : start + _FEW_LINES]), first_line + start, layout, path)
+        for start in range(0, len(lines), _FEW_LINES)
+    ]
+    return np.concatenate([values for values, _ in parts]), sum(blank for _, blank in parts)
+
+
 def _read_regular(block: str, layout: _Layout) -> np.ndarray | None:
     """Read a block at NumPy's speed. None where any line needs a closer look."""
     if "." not in layout.decimal_marks:
         if "." in block or layout.delimiter == ",":
             return None
         block = block.replace(",", ".")
-    others = {column: _not_a_summary for column in range(len(layout.header)) if column not in layout.numeric}
+    others: dict[Any, Any] = dict.fromkeys(set(range(len(layout.header))) - set(layout.numeric), _not_a_summary)
     if block.strip() and "#" not in block:
         with suppress(ValueError):
             delimiter = layout.delimiter.strip(" ") or None
@@ -258,10 +292,9 @@ def _not_a_summary(cell: str) -> float:
     return 0.0
 
 
-def _read_by_cell(block: str, first_line: int, layout: _Layout, path: Path) -> tuple[np.ndarray, int]:
-    """A block's numbers, and how many of its rows hold nothing but delimiters."""
+def _read_by_cell(lines: list[str], first_line: int, layout: _Layout, path: Path) -> tuple[np.ndarray, int]:
     rows, blank = [], 0
-    for line, text in enumerate(block.split("\n"), first_line):
+    for line, text in enumerate(lines, first_line):
         if not text.strip() or _COMMENT.match(text):
             continue
         cells = _split(text, layout.delimiter)
@@ -271,7 +304,7 @@ def _read_by_cell(block: str, first_line: int, layout: _Layout, path: Path) -> t
         try:
             rows.append(_read_row(cells, layout))
         except ValueError as error:
-            is_repeated_header = [plain_key(cell) for cell in cells] == layout.header
+            is_repeated_header = [_key(cell) for cell in cells] == layout.header
             if not is_repeated_header:
                 raise InputError(f"{path}, line {line}: {error}") from error
     return np.array(rows, float).reshape(len(rows), len(layout.numeric)), blank
@@ -289,10 +322,10 @@ def _read_row(cells: list[str], layout: _Layout) -> list[float]:
 
 
 def _read_cell(cell: str, decimal_marks: set[str]) -> float:
-    if not _is_number(cell):
-        if _is_text(cell):
-            raise ValueError(f"{cell[:60]!r} is not a number")
+    if cell.lower() in _MISSING:
         return math.nan
+    if not _NUMBER.fullmatch(cell):
+        raise ValueError(f"{cell[:60]!r} is not a plain number, such as -1234.5")
     if any(mark in cell and mark not in decimal_marks for mark in ",."):
         raise ValueError(f"'{cell}' has another decimal mark than the other numbers; use one throughout")
     return float(cell.replace(",", ".").replace("−", "-"))

@@ -1,4 +1,4 @@
-"""The metrics of the coverage suite. In the formulas, d(x) is the distance from x to its nearest centre."""
+"""The metrics of the coverage suite."""
 
 from reportgen.core.results import Metric
 
@@ -18,11 +18,11 @@ METRICS = {
         label="Centre distance",
         question="fidelity",
         kind="number",
-        better="lower",
+        better=None,
         meaning="The mean distance from a point to its nearest centre.",
         formula=r"\frac{1}{n}\sum_{i=1}^{n} d(x_i)",
-        blind_spot="Real points score the ring's radius, not 0. Piling every point on one centre scores better "
-        "than real data does.",
+        blind_spot="Real points score the ring's radius, not 0. Read as “lower is better”, it prefers a pile of "
+        "points on one centre to real data.",
     ),
     "accepted": Metric(
         label="Accepted",
@@ -51,7 +51,7 @@ METRICS = {
         kind="count",
         better="higher",
         headline=True,
-        meaning="The number of centres that have at least one accepted point. Centre k has the count c with index k.",
+        meaning="The number of centres that have at least one accepted point. Below, c is a centre's count of those.",
         formula=r"\sum_{k=1}^{K} [c_k \geq 1]",
         blind_spot="One stray point is enough to claim a mode, so the number grows with the size of the set.",
     ),

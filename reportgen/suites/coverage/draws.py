@@ -42,6 +42,13 @@ class Draw:
     def accepted(self) -> np.ndarray:
         return self.distances["center"] <= self.target.accept
 
+    @property
+    def residuals(self) -> np.ndarray:
+        """The distance to the ring. One too small for the coordinates to express is 0."""
+        residuals = np.abs(self.distances["center"] - self.target.radius)
+        resolution = 2 * np.spacing(np.abs(self.target.centers).max() + self.target.radius)
+        return np.where(residuals <= resolution, 0.0, residuals)
+
     def mode_counts(self) -> np.ndarray:
         return np.bincount(self.center[self.accepted], minlength=len(self.target.centers))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
@@ -28,8 +28,8 @@ from reportgen.suites.drawing import (
 
 _BLUE, _ORANGE, _RED = COLOURS[0], COLOURS[1], COLOURS[3]
 # Both ends of each ramp show on a light and on a dark page.
-_DENSITY = LinearSegmentedColormap.from_list("density", [to_rgba(_BLUE, 0.15), _BLUE, _ORANGE])
-_SHARE = LinearSegmentedColormap.from_list("share", [to_rgba(_BLUE, 0.08), _BLUE])
+_DENSITY = LinearSegmentedColormap.from_list("density", [f"{_BLUE}30", _BLUE, _ORANGE])
+_SHARE = LinearSegmentedColormap.from_list("share", [f"{_BLUE}14", _BLUE])
 _MAX_SERIES = 20
 _MAX_OUTLINES = 200
 
@@ -190,7 +190,7 @@ def _draws(saved: SavedSection, names: list[str]) -> Chart:
         axes.grid(False, axis="y")
         axes.xaxis.set_major_locator(MaxNLocator(3, integer=metric.kind == "count", min_n_ticks=1))
         if metric.kind == "share":
-            axes.xaxis.set_major_formatter(PercentFormatter(1))
+            axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     panels[0, 0].set_yticks(range(len(names)), [short(name, 18) for name in names])
     panels[0, 0].set_ylim(len(names) - 0.5, -0.6)
     caption = (

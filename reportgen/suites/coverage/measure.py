@@ -119,7 +119,7 @@ def _record_draw(name: str, draw: Draw, settings: Settings, recorder: Recorder) 
     size, usable = len(draw), draw.usable
     failed = size - int(usable.sum())
     means = {f"{role}_distance": values for role, values in draw.distances.items()}
-    for metric, values in {"ring_residual": np.abs(means["center_distance"] - draw.target.radius), **means}.items():
+    for metric, values in {"ring_residual": draw.residuals, **means}.items():
         if failed == size:
             recorder.undefined(name, metric, "every point failed" if size else "the set is empty", size)
         else:
@@ -128,7 +128,7 @@ def _record_draw(name: str, draw: Draw, settings: Settings, recorder: Recorder) 
     recorder.share(name, "accepted", counts.sum(), size)
     recorder.share(name, "failed", failed, size)
     if size:
-        recorder.value(name, "modes", np.count_nonzero(counts), size)
+        recorder.value(name, "modes", int(np.count_nonzero(counts)), size)
     else:
         recorder.undefined(name, "modes", "the set is empty", 0)
     if reason := _why_no_balance(counts):
