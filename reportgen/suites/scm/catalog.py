@@ -141,7 +141,7 @@ METRICS = {
         meaning="How far the set's shares of each class (for the alphabet, of each letter) are from the expected "
         "ones: 0 for a match, near 1 for no overlap. Every image counts for its nearest class.",
         formula=r"\frac{1}{2}\sum_c |\hat{p}_c - p_c|",
-        blind_spot="It describes the whole set, and can be 0 while every image is wrong. Chance raises it in small sets.",
+        blind_spot="It can be 0 while every single image is wrong. Chance raises it in small sets.",
         source=_PAPER,
     ),
     "prevalence_p": Metric(

@@ -16,7 +16,7 @@ Columns = Mapping[str, np.ndarray]
 
 
 class Reading(NamedTuple):
-    values: tuple[float, ...]
+    values: tuple[float | np.number, ...]
     """A score for each rule, then the checker's facts. A rule is kept while its score is at most its limit."""
     signature: np.ndarray
     """A few bytes that a repeat of the image shares, even through slight noise or blur."""
@@ -38,8 +38,8 @@ class Checker(ABC):
     def read(self, pixels: np.ndarray) -> Reading: ...
 
     @abstractmethod
-    def marks(self, pixels: np.ndarray, broken: Mapping[str, float]) -> np.ndarray:
-        """A map of the places that break the given rules at the given limits: 0, or a number for each place."""
+    def marks(self, pixels: np.ndarray, rule: str, limit: float) -> np.ndarray:
+        """A map of the places that break a rule: 0, or a number for each place."""
 
     def class_counts(self, columns: Columns) -> np.ndarray:
         found = columns["class"].astype(int)

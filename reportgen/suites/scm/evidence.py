@@ -41,7 +41,7 @@ def save_pictures(
     shown = []
     for rank, (row, rule) in enumerate(worst):
         position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
-        marks = checker.marks(pixels[position], {rule: limits[rule]})
+        marks = checker.marks(pixels[position], rule, limits[rule])
         recorder.picture(file, overlay(pixels[position], marks), lossless=True, quality=0)
         shown.append(
             {

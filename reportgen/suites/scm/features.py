@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from reportgen import metrics
 from reportgen.inputs.samples import ImageSet
 from reportgen.networks.encoders import Encoder
@@ -25,7 +27,9 @@ def record_fid(
     has_real = any(candidate.origin == "real" for candidate in settings.candidates)
     limit = settings.fid * (1 if has_real else 2)
     real = embed(reference, settings.reference.digest, encoder, recorder.device, seed=recorder.seed, limit=limit)
-    first, second = (real.outputs.get("features", [])[start:][: settings.fid] for start in (0, settings.fid))
+    first, second = (
+        real.outputs.get("features", np.empty((0, 0)))[start:][: settings.fid] for start in (0, settings.fid)
+    )
     for candidate, draws in zip(settings.candidates, sets, strict=True):
         for source, images in zip(candidate.path, draws, strict=True):
             found = embed(images, source.digest, encoder, recorder.device, seed=recorder.seed, limit=settings.fid)

@@ -15,12 +15,14 @@ _BLOCK = 2048
 def learnt_limits(checker: Checker, reference: Readings) -> dict[str, float]:
     """Widen each tolerance until it passes all but FALSE_ALARM of the reference. None is ever narrowed.
 
-    Scores beyond the greatest widening come from images that are really broken, and teach nothing.
+    Scores far beyond the bulk come from images that are really broken, and must not teach the checker to pass them.
     """
     limits = dict(checker.limits)
     for rule, limit in checker.limits.items():
         scores = np.sort(reference.columns[rule])
-        if limit and (scores := scores[scores <= _MOST_WIDENING * limit]).size:
+        median, high = np.quantile(scores, (0.5, 0.9))
+        fence = min(median + 4 * (high - median), _MOST_WIDENING * limit)
+        if limit and (scores := scores[scores <= fence]).size:
             rank = min(math.ceil((len(scores) + 1) * (1 - FALSE_ALARM)), len(scores))
             limits[rule] = max(limit, float(scores[rank - 1]))
     return limits

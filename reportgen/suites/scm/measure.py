@@ -132,7 +132,7 @@ class _Judge:
         if not (training := self.training):
             return None
         rows = repeated_rows(readings.signatures, training.signatures, self.checker.repeat_distance)
-        self.recorder.share(name, "repeats", np.count_nonzero(rows >= 0), len(readings.names))
+        self.recorder.share(name, "repeats", (rows >= 0).sum(), len(readings.names))
         return [training.names[training.positions[row]] if row >= 0 else None for row in rows]
 
     def _whole_set(self, name: str, readings: Readings) -> None:

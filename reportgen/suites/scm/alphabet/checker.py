@@ -1,6 +1,6 @@
 """The rules of the alphabet images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -71,16 +71,15 @@ class AlphabetChecker(Checker):
         scores = (misfit.max(), np.abs(counts - COUNTS).sum() // 2, np.count_nonzero(across) + np.count_nonzero(down))
         return Reading((*scores, np.count_nonzero(misfit > 1), *counts.tolist()), layout.astype(np.uint8))
 
-    def marks(self, pixels: np.ndarray, broken: Mapping[str, float]) -> np.ndarray:
+    def marks(self, pixels: np.ndarray, rule: str, limit: float) -> np.ndarray:
         layout, misfit = self._match(pixels)
-        marked = misfit > broken.get("legible", np.inf)
-        if "pairs" in broken:
-            across, down = _half_pairs(layout)
-            marked |= (layout == X) & across[:, 1:].ravel() | (layout == Y) & across[:, :-1].ravel()
-            marked |= (layout == Z) & down[1:].ravel() | np.isin(layout, (K, V, W)) & down[:-1].ravel()
-        if not marked.any():
-            marked = (np.bincount(layout, minlength=len(LETTERS)) > COUNTS)[layout]
-        return numbered(marked)
+        if rule == "legible":
+            return numbered(misfit > limit)
+        if rule == "letter_counts":
+            return numbered((np.bincount(layout, minlength=len(LETTERS)) > COUNTS)[layout])
+        across, down = _half_pairs(layout)
+        marked = (layout == X) & across[:, 1:].ravel() | (layout == Y) & across[:, :-1].ravel()
+        return numbered(marked | (layout == Z) & down[1:].ravel() | np.isin(layout, (K, V, W)) & down[:-1].ravel())
 
     def class_counts(self, columns: Columns) -> np.ndarray:
         return np.array([columns[letter].sum() for letter in LETTERS], int)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -110,18 +110,18 @@ class FlagsChecker(Checker):
         signature = (centred[::2, _PIXELS // 2 + SQUARE // 2] + 128).clip(0, 255).astype(np.uint8)
         return Reading((*scores, *facts), signature)
 
-    def marks(self, pixels: np.ndarray, broken: Mapping[str, float]) -> np.ndarray:
+    def marks(self, pixels: np.ndarray, rule: str, limit: float) -> np.ndarray:
         squares = cut(pixels, SQUARE)
         centred, bright = _centred(squares)
-        if "pattern" in broken:
+        if rule == "pattern":
             return numbered(min(self.masks != bright, key=np.count_nonzero))
-        if "forbidden" in broken:
+        if rule == "forbidden":
             return numbered(bright & self._forbidden)
-        if "texture" in broken:
+        if rule == "texture":
             z = np.abs(morans_i(centred) - _MEAN_I) / _DEVIATION_I
             # Where only the squares together are at fault, the twelve that add most are shown.
             return numbered(z >= (_SINGLE_LIMIT if z.max() >= _SINGLE_LIMIT else np.sort(z)[-12]))
-        misfit = self._misfits(squares, bright) > broken.get("intensity", np.inf)
+        misfit = self._misfits(squares, bright) > limit
         return np.kron((misfit * (1, 2))[bright.astype(int)].reshape(SQUARE, SQUARE), np.ones((SQUARE, SQUARE), int))
 
     def seems_foreign(self, columns: Columns) -> bool:

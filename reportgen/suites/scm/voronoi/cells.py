@@ -11,6 +11,7 @@ from reportgen.suites.scm.voronoi.patches import (
     is_sharp,
     noise_level,
     noisy_patches,
+    variance_of_means,
     window,
 )
 from reportgen.suites.scm.voronoi.splitting import Part, split_exact, split_noisy
@@ -59,20 +60,14 @@ class _Runs:
         return values[self.labels].repeat(self.lengths)
 
 
-def _suspects(runs: _Runs, residual: np.ndarray, noise: float) -> tuple[np.ndarray, float]:
-    """The patches that lean or vary more than noise explains, and the noise's variance in means over many pixels."""
+def _suspects(runs: _Runs, residual: np.ndarray, noise: float, variance: float) -> np.ndarray:
+    """The patches that lean or vary more than noise explains."""
     lean = np.zeros(len(runs.sizes))
     for coordinate in (_ROWS, _COLUMNS):
         centred = coordinate - runs.spread(runs.means(coordinate).astype(np.float32))
         lean += runs.sums(centred * residual) ** 2 / np.maximum(runs.sums(centred * centred), 1)
-    large = runs.sizes >= 60
-    large[0] = False
-    if not large.any():
-        return large, noise**2
-    # Noise that is smooth makes every cell lean more. 0.58 is the lower quartile of χ² with two degrees of freedom.
-    variance = float(np.clip(np.sort(lean[large])[large.sum() // 4] / 0.58 / 2, noise**2, 6 * noise**2))
     excess = (runs.means(residual * residual) / noise**2 - 1) * np.sqrt(runs.sizes / 2)
-    return large & ((lean > 9 * variance) | (excess > 4)), variance
+    return (runs.sizes >= 60) & ((lean > 9 * variance) | (excess > 4))
 
 
 def _grown(labels: np.ndarray) -> np.ndarray:
@@ -97,7 +92,8 @@ def find_cells(pixels: np.ndarray) -> Cells:
     runs = _Runs(patches)
     shades, bulk = runs.means(pixels), runs.sums(solid)
     if noise:
-        suspects, variance = _suspects(runs, line - runs.spread(shades.astype(np.float32)), noise)
+        variance = variance_of_means(pixels, patches, noise)
+        suspects = _suspects(runs, line - runs.spread(shades.astype(np.float32)), noise, variance)
         kept, doubtful = runs.sizes >= 8, bulk < 12
     else:
         suspects = (runs.sums(spread) > 0) & (runs.sizes >= 30)

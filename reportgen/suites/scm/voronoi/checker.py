@@ -1,6 +1,5 @@
 """The rules of Voronoi images."""
 
-from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -80,13 +79,15 @@ class VoronoiChecker(Checker):
         blocks = pixels.reshape(8, 32, -1).sum(axis=1, dtype=np.uint16).reshape(64, 32).sum(axis=1)
         return Reading((*scores, *facts), (blocks >> 10).astype(np.uint8))
 
-    def marks(self, pixels: np.ndarray, broken: Mapping[str, float]) -> np.ndarray:
+    def marks(self, pixels: np.ndarray, rule: str, limit: float) -> np.ndarray:
         cells = find_cells(pixels)
-        marked = cells.unevenness > UNEVEN * broken.get("flat_shading", np.inf)
-        if "shade_order" in broken:
+        if rule == "flat_shading":
+            marked = cells.unevenness > UNEVEN * limit
+        elif rule == "shade_order":
             excess = _order(cells).excess
-            marked |= excess > max(broken["shade_order"], 0.75 * excess.max())
-        if "region_count" in broken and not marked.any():
+            marked = excess > max(limit, 0.75 * excess.max())
+        else:
             marked = ~cells.doubtful
-        numbers = np.where(marked, np.arange(1, len(marked) + 1), 0)
-        return np.append(len(marked) + 1 if "flat_shading" in broken else 0, numbers)[cells.labels]
+        # Pixels of no cell are numbered 1, and are marked where the cells are not flat.
+        numbers = np.append(rule == "flat_shading", marked) * np.arange(1, len(marked) + 2)
+        return numbers[cells.labels]

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from reportgen.suites.scm.kinds import SIDE
 
-BORDER_BELOW = 9
+BORDER_BELOW, _NOISY_BORDER_BELOW = 11, 9
 """No cell is darker than 12."""
 
 
@@ -34,14 +34,21 @@ def _square_range(plane: np.ndarray) -> np.ndarray:
     return spread
 
 
+def _peaks(rows: np.ndarray, reach: int, highest: int) -> float:
+    """The share of pixels that stand above those `reach` to either side, by no more than `highest`."""
+    middle = rows[:, reach:-reach]
+    left, right = middle - rows[:, : -2 * reach], middle - rows[:, 2 * reach :]
+    return float(np.count_nonzero((np.minimum(left, right) > 0) & (np.maximum(left, right) <= highest)) / middle.size)
+
+
 def noise_level(pixels: np.ndarray) -> float:
     """The standard deviation of the noise, from differences too small to be edges. 0 where there is none."""
     rows = pixels[2::8].astype(np.int16)
-    left, middle, right = rows[:, :-2], rows[:, 1:-1], rows[:, 2:]
-    # Edges, blur and gradients all run one way, and borders are dips. Only noise makes many small peaks.
-    if np.count_nonzero((middle > left) & (middle > right)) < 0.01 * middle.size:
+    # Edges, blur and gradients all run one way, and borders are dips. Only noise makes many peaks:
+    # narrow ones if it is white, and low, wide ones if it is smooth.
+    if _peaks(rows, 1, 255) < 0.01 and _peaks(rows, 6, 2) < 0.03:
         return 0.0
-    counts = np.bincount(np.abs(right - left).ravel())
+    counts = np.bincount(np.abs(rows[:, 2:] - rows[:, :-2]).ravel())
     median = int(np.searchsorted(counts.cumsum(), counts.sum() / 2))
     small = counts[: 3 * median + 3]
     return max(0.5, float(np.sqrt(small @ np.arange(len(small)) ** 2 / small.sum() / 2)))
@@ -80,4 +87,22 @@ def noisy_patches(pixels: np.ndarray, noise: float) -> np.ndarray:
         if step == 1:
             difference[SIDE - 1 :: SIDE] = 0
         slope[:-step] += difference * difference
-    return _label(calm & (slope.reshape(SIDE, SIDE) < (0.42 * noise) ** 2) & (smooth >= BORDER_BELOW))
+    # Either bound lets 99% of a flat cell through: the first for white noise, the second for noise that is smooth.
+    steepest = max((0.42 * noise) ** 2, min(6 * float(np.median(slope[::37])), (1.5 * noise) ** 2))
+    return _label(calm & (slope.reshape(SIDE, SIDE) < steepest) & (smooth >= _NOISY_BORDER_BELOW))
+
+
+def variance_of_means(pixels: np.ndarray, patches: np.ndarray, noise: float) -> float:
+    """The noise's variance as it acts on means over many pixels. Smooth noise averages out more slowly than white."""
+    blocks = pixels.reshape(32, 8, SIDE).sum(axis=1, dtype=np.int32).reshape(32, 32, 8).sum(axis=2)
+    corners = [patches[row::8, column::8] for row in (0, 7) for column in (0, 7)]
+    owner = corners[0] * np.all(np.equal(corners, corners[0]), axis=0)
+    steps = np.concatenate(
+        [
+            np.diff(sums)[(labels[:, 1:] > 0) & (np.diff(labels) == 0)]
+            for sums, labels in ((blocks, owner), (blocks.T, owner.T))
+        ]
+    )
+    # 0.455 is the median of χ² with one degree of freedom. Blocks of 8×8 miss about a third of smooth noise.
+    measured = float(np.median(steps**2)) / 0.455 / 128 if len(steps) >= 20 else 0
+    return min(1.5 * measured, 60 * noise**2) if measured > 1.7 * noise**2 else noise**2

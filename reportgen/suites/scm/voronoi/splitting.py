@@ -28,10 +28,12 @@ def split_exact(places: np.ndarray, values: np.ndarray, solid: np.ndarray, sharp
     """Without noise, every level that fills an area is a cell, unless the levels form a ramp."""
     counts = np.bincount(values)
     filled = np.bincount(values[solid], minlength=len(counts))
-    # Blur leaves ramps too, but only as a rim round one plateau or between two.
-    common = counts >= (max(0.02 * counts.max(), 4) if sharp else max(0.2 * counts.max(), 15))
-    if b"\1" * _RAMP_LEVELS in common.tobytes() and (sharp or counts.max() < 0.36 * len(values)):
-        return [Part(places, float(values.mean()), float(values.std()))]
+    if sharp:
+        in_ramp = (filled > 0) | (counts >= max(0.02 * counts.max(), 4))
+    else:  # Blur leaves ramps too, but only as a rim round one plateau or between two.
+        in_ramp = (counts >= max(0.2 * counts.max(), 15)) & (counts.max() < 0.36 * len(values))
+    if b"\1" * _RAMP_LEVELS in in_ramp.tobytes():
+        return [Part(places, float(values.mean()), float(np.flatnonzero(in_ramp).std()))]
     levels = np.flatnonzero((filled >= 4) & (filled >= 0.12 * counts))
     if len(levels) < 2:
         return [Part(places, float(levels[0] if len(levels) else counts.argmax()))]
@@ -78,7 +80,8 @@ def split_noisy(places: np.ndarray, pixels: np.ndarray, variance: float) -> list
     def mean(members: np.ndarray) -> float:
         return float(values[members] @ weights[members] / weights[members].sum())
 
-    pieces, pending, best_single = [], [np.arange(len(values))], 0.0
+    pieces: list[np.ndarray] = []
+    pending, best_single = [np.arange(len(values))], 0.0
     while pending:
         members = pending.pop()
         gain, side = _best_cut(points[:, members], values[members], weights[members])
