@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
@@ -28,7 +28,7 @@ from reportgen.suites.drawing import (
 
 _BLUE, _ORANGE, _RED = COLOURS[0], COLOURS[1], COLOURS[3]
 # Both ends of each ramp show on a light and on a dark page.
-_DENSITY = LinearSegmentedColormap.from_list("density", [f"{_BLUE}30", _BLUE, _ORANGE])
+_DENSITY = LinearSegmentedColormap.from_list("density", [f"{_BLUE}50", _BLUE, _ORANGE])
 _SHARE = LinearSegmentedColormap.from_list("share", [f"{_BLUE}14", _BLUE])
 _MAX_SERIES = 20
 _MAX_OUTLINES = 200
@@ -52,8 +52,8 @@ def _overview(saved: SavedSection) -> Chart:
     columns = 1 if len(maps) == 1 else 2 if len(maps) in (2, 4) else 3
     rows = math.ceil(len(maps) / columns)
     # The panels are placed by hand: a layout engine and ticks would take most of the time.
-    cell, gap, heading = 4.8 / columns, 0.08, 0.36
-    side = min(cell - gap, 3.8)
+    cell, gap, heading = 4.8 / columns, 0.15, 0.34
+    side = min(cell - 0.08, 3.8)
     height = rows * (side + heading + gap)
     figure = Figure(figsize=(4.8, height))
     for index, (candidate, points) in enumerate(zip(candidates, maps, strict=True)):
@@ -82,11 +82,12 @@ def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.nda
     if len(target["centers"]) <= _MAX_OUTLINES:
         for radius, dashes in ((details["accept"], (0, (3, 2))), (details["radius"], "-")):
             outlines = _outlines(target["centers"], radius, target, details["dimension"])
-            axes.add_collection(LineCollection(list(outlines), colors=MUTED, linewidths=0.5, linestyles=dashes))
+            colour = INK if "grid" in points else MUTED
+            axes.add_collection(LineCollection(list(outlines), colors=colour, linewidths=0.5, linestyles=dashes))
     if "grid" in points:
-        norm = LogNorm(1, max(points["grid"].max(), 2))
-        shown = {"origin": "lower", "interpolation": "none", "aspect": "auto", "zorder": 3}
-        axes.imshow(_DENSITY(norm(points["grid"])), extent=(left, right, bottom, top), **shown)
+        density = np.ma.masked_equal(np.sqrt(points["grid"] / max(points["grid"].max(), 1)), 0)
+        shown = {"origin": "lower", "interpolation": "none", "aspect": "auto"}
+        axes.imshow(_DENSITY(density), extent=(left, right, bottom, top), **shown)
     else:
         size = np.interp(points["repeats"].sum(), (30, 200, 1500), (11, 6, 2)) * np.minimum(points["repeats"] ** 0.5, 6)
         kept = points["accepted"]
@@ -101,7 +102,7 @@ def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.nda
         )
     if points["unseen"]:
         note = f"{points['unseen']:,} not in view"
-        axes.text(0.5, 0.015, note, transform=axes.transAxes, ha="center", va="bottom", fontsize=7, zorder=5)
+        axes.annotate(note, (1, 0), (0, -2), "axes fraction", "offset points", ha="right", va="top", fontsize=7)
     axes.set(xlim=(left, right), ylim=(bottom, top))
 
 
@@ -112,8 +113,8 @@ def _map_caption(details: dict[str, Any], maps: list[dict[str, np.ndarray]], tar
         "Blue dots are accepted points, larger where they repeat; crosses are rejected.": any(
             "dots" in m for m in maps
         ),
-        "Large sets are drawn as a density, on a logarithmic scale from pale blue (one point) to orange (the set's "
-        "fullest cell).": any("grid" in m for m in maps),
+        "Large sets are drawn as a density, on a square-root scale from pale blue to orange, the set's "
+        "fullest cell.": any("grid" in m for m in maps),
         "Solid lines mark where real points lie.": outlined and details["radius"],
         "Dashed lines mark the limit of acceptance.": outlined,
         "Pinpoints are the training set.": len(target["training"]),
