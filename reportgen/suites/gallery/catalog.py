@@ -1,0 +1,132 @@
+"""What the gallery suite measures."""
+
+from reportgen.core.results import Metric
+
+METRICS = {
+    "sources": Metric(
+        label="Distinct sources",
+        question="diversity",
+        kind="count",
+        better="higher",
+        headline=True,
+        meaning="How many pictures are left when those that share a receipt's source, their bytes or their pixels, "
+        "or are edited copies of each other, count as one. An unreadable file is no source.",
+        blind_spot="Two photographs of one dog are two sources. A copy that was rotated, redrawn or cut to less than "
+        "half its width is missed, and nothing is compared with pictures outside the gallery.",
+    ),
+    "files": Metric(
+        label="Files",
+        question="diversity",
+        kind="count",
+        better=None,
+        headline=True,
+        meaning="The number of picture files, readable or not. Every share here is out of this number.",
+        blind_spot="Distinct files need not be distinct pictures.",
+    ),
+    "variety": Metric(
+        label="Variety",
+        question="diversity",
+        kind="share",
+        better="higher",
+        meaning="Distinct sources as a share of the files. It is 100% where nothing is repeated.",
+        formula=r"\frac{\text{sources}}{\text{files}}",
+        blind_spot="A gallery of one picture scores 100%.",
+    ),
+    "content": Metric(
+        label="Required content",
+        question="fidelity",
+        kind="share",
+        better="higher",
+        headline=True,
+        meaning="The share of files that show what is required, by an ImageNet classifier: its likeliest class is one "
+        "of the required classes R, or together they have at least half of its probability.",
+        formula=r"\frac{1}{n}\sum_i \left[\text{top}(x_i) \in R \;\text{ or }\; "
+        r"\sum_{c \in R} p(c \mid x_i) \geq 0.5\right]",
+        blind_spot="One good picture repeated scores 100%. The classifier names one main subject, knows only "
+        "ImageNet's classes, and cannot tell a photograph from a generated picture.",
+    ),
+    "unreadable": Metric(
+        label="Unreadable",
+        question="fidelity",
+        kind="share",
+        better="lower",
+        meaning="The share of files that could not be decoded. They stay in the denominator of every share.",
+        blind_spot="A blank picture is readable.",
+    ),
+    "missing_alt_text": Metric(
+        label="Missing alt text",
+        question="utility",
+        kind="count",
+        better="lower",
+        meaning="The number of files with no description for readers who cannot see them.",
+        blind_spot="Any text counts, whether or not it describes the picture.",
+    ),
+    "licensed": Metric(
+        label="Licensed and credited",
+        question="provenance",
+        kind="share",
+        better="higher",
+        headline=True,
+        meaning="The share of files whose receipt gives both a licence and an author. "
+        "'All rights reserved' and 'unknown' are not licences.",
+        blind_spot="A receipt is a claim, and nobody was asked whether it is true. "
+        "A licence is no evidence of novelty.",
+    ),
+    "hash_ok": Metric(
+        label="Hash matches",
+        question="provenance",
+        kind="share",
+        better="higher",
+        meaning="The share of files whose SHA-256 is the one on their receipt. A file with no stated hash fails.",
+        blind_spot="A hash identifies bytes. It does not say who made them, and whoever can change a file can often "
+        "change its receipt.",
+    ),
+    "missing_files": Metric(
+        label="Receipts without a file",
+        question="provenance",
+        kind="count",
+        better="lower",
+        meaning="The number of receipts that name no picture in the gallery.",
+        blind_spot="A picture that was removed together with its receipt leaves no trace.",
+    ),
+    "licence_conflicts": Metric(
+        label="Licences to review",
+        question="provenance",
+        kind="count",
+        better="lower",
+        meaning="The number of files whose licence is missing, is not known to reportgen, or has a term that stands "
+        "against the declared use: non-commercial, no derivatives or share-alike.",
+        blind_spot="It reads a licence's name, not its text, and is not legal advice. It knows nothing of the rights "
+        "of the people and things pictured.",
+    ),
+    "credentials_invalid": Metric(
+        label="Invalid credentials",
+        question="provenance",
+        kind="count",
+        better="lower",
+        meaning="The number of files whose C2PA Content Credentials fail a check, as when the picture was changed "
+        "after it was signed.",
+        blind_spot="Absent credentials prove nothing: most pictures have none, and saving a copy removes them. "
+        "The check is offline, so it cannot ask whether a certificate was revoked.",
+        source="Coalition for Content Provenance and Authenticity, C2PA Technical Specification",
+    ),
+    "generator_metadata": Metric(
+        label="Generator metadata",
+        question="provenance",
+        kind="count",
+        better=None,
+        meaning="The number of files that carry a generator's settings, or an IPTC digital source type which says "
+        "that software made them.",
+        blind_spot="Absent metadata proves nothing: a screenshot removes it. Anyone can also write it into a real "
+        "photograph.",
+    ),
+    "origin_conflicts": Metric(
+        label="Declared real, marked generated",
+        question="provenance",
+        kind="count",
+        better="lower",
+        meaning="The number of files that carry generator metadata although their receipt, or failing that the plan, "
+        "declares them real.",
+        blind_spot="It finds only those who left the metadata in.",
+    ),
+}

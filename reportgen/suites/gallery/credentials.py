@@ -1,0 +1,75 @@
+"""C2PA Content Credentials, checked without the network."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import c2pa
+
+from reportgen.core.errors import InputError
+
+State = Literal["absent", "valid", "untrusted", "invalid", "remote"]
+
+_STATES: dict[str, State] = {"Trusted": "valid", "Valid": "untrusted"}
+_UNTRUSTED = "signingCredential.untrusted"
+# A picture can name addresses for its manifest, its certificate's status and its signer's identity.
+_OFFLINE: dict[str, Any] = {
+    "verify": {"remote_manifest_fetch": False, "ocsp_fetch": False},
+    "core": {"allowed_network_hosts": [], "decode_identity_assertions": False},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    state: State = "absent"
+    signer: str = ""
+    failures: tuple[str, ...] = ()
+    """The standard's codes for the checks that failed."""
+    source_types: tuple[str, ...] = ()
+    """The IPTC digital source types that its actions declare."""
+
+
+class CredentialsReader:
+    def __init__(self, trust_anchors: Path | None = None) -> None:
+        try:
+            trust = {"trust": {"trust_anchors": trust_anchors.read_text(encoding="utf-8-sig")}} if trust_anchors else {}
+            if trust and "BEGIN CERTIFICATE" not in trust["trust"]["trust_anchors"]:
+                raise ValueError("it holds none")
+            self._context = c2pa.Context.from_dict(_OFFLINE | trust)
+        except (ValueError, c2pa.C2paError) as error:
+            raise InputError(f"{trust_anchors} must hold certificates in PEM form: {error}") from error
+
+    def read(self, path: Path) -> Credentials:
+        # Given a path instead of a stream, the library would also read files that lie beside the picture.
+        with path.open("rb") as stream:
+            try:
+                with c2pa.Reader(None, stream, context=self._context) as reader:
+                    return _summary(json.loads(reader.json()))
+            except (c2pa.C2paError.ManifestNotFound, c2pa.C2paError.NotSupported):
+                return Credentials()
+            except c2pa.C2paError as error:
+                if isinstance(error, c2pa.C2paError.RemoteManifest) or str(error).startswith("Remote"):
+                    return Credentials("remote")
+                # The library also fails on damaged pictures that never had credentials.
+                has_manifest = b"jumdc2pa" in path.read_bytes()
+                return Credentials("invalid", failures=("manifest.unreadable",)) if has_manifest else Credentials()
+
+
+def _summary(store: dict[str, Any]) -> Credentials:
+    manifests = store.get("manifests", {})
+    signature = manifests.get(store.get("active_manifest"), {}).get("signature_info", {})
+    codes = (status["code"] for status in store.get("validation_status", []))
+    source_types = (
+        action.get("digitalSourceType")
+        for manifest in manifests.values()
+        for assertion in manifest.get("assertions", [])
+        if assertion["label"].startswith("c2pa.actions") and isinstance(assertion["data"], dict)
+        for action in assertion["data"].get("actions", [])
+    )
+    return Credentials(
+        _STATES.get(store.get("validation_state", ""), "invalid"),
+        signature.get("issuer") or "",
+        tuple(sorted(set(codes) - {_UNTRUSTED})),
+        tuple(sorted({str(kind).rpartition("/")[2] for kind in source_types if kind})),
+    )

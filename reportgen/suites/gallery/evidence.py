@@ -1,0 +1,209 @@
+"""What a gallery leaves for its page: tables of every file, and cards and thumbnails for as many as a page can hold."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from reportgen.core.errors import without_folders
+from reportgen.core.parallel import parallel_map
+from reportgen.inputs.pictures import read_picture
+from reportgen.inputs.sources import printable
+from reportgen.inputs.thumbnails import thumbnail
+from reportgen.suites.gallery.copies import Join, Sources
+from reportgen.suites.gallery.folders import OpenGallery
+from reportgen.suites.gallery.inspection import Finding
+from reportgen.suites.gallery.settings import Settings
+from reportgen.suites.recorder import Recorder
+
+CARDS_ON_A_PAGE = 240
+_JOINS_ON_A_PAGE = 40
+_PAIRS_PLOTTED = 5000
+_THUMBNAIL_SIDE = 320
+_LONGEST_TEXT = 240
+_SAME_BECAUSE = {
+    "bytes": "the files have the same bytes",
+    "pixels": "the files decode to the same pixels",
+    "receipt": "their receipts name the same source",
+}
+
+
+def save_evidence(
+    settings: Settings,
+    recorder: Recorder,
+    gallery: OpenGallery,
+    number: int,
+    gallery_count: int,
+    findings: Sequence[Finding],
+    sources: Sources,
+) -> dict[str, Any]:
+    """Save one gallery's files, and return its part of the section's details."""
+    rows = [_row(found, settings) for found in findings]
+    reasons = [_reason(join, findings) for join in sources.joins]
+    _save_tables(recorder, gallery, number, rows, sources.joins, reasons)
+    random = np.random.default_rng(recorder.seed)
+    pairs = random.permutation(np.array(sources.compared, np.float32).reshape(-1, 2))[:_PAIRS_PLOTTED]
+    recorder.arrays(f"pairs-{number}", cosine=pairs[:, 0].round(3), agreement=pairs[:, 1].round(3))
+
+    room = max(4, CARDS_ON_A_PAGE // gallery_count)
+    order = random.permutation(len(findings)).tolist()
+    # The joins by alignment come first, weakest first: they are the ones that could be wrong.
+    joins = sorted(zip(sources.joins, reasons, strict=True), key=lambda item: _strength(item[0]))
+    joins = joins[: max(1, _JOINS_ON_A_PAGE // gallery_count)]
+    if len(findings) <= room:
+        drawn, flagged = list(range(len(findings))), []
+    else:
+        in_joins = [position for join, _ in joins for position in (join.first, join.second)]
+        drawn = sorted(order[: room // 3])
+        doubtful = [position for position in order if _is_flagged(findings[position], settings)][: room // 3]
+        flagged = sorted({*doubtful, *in_joins} - set(drawn))
+    thumbnails = _save_thumbnails(recorder, number, findings, [*drawn, *flagged])
+    repeats = Counter(found.source_number for found in findings)
+
+    def card(position: int) -> dict[str, Any]:
+        row = {key: _clipped(value) if isinstance(value, str) else value for key, value in rows[position].items()}
+        return row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": repeats[row["source_number"]]}
+
+    def side(position: int) -> dict[str, str]:
+        return {"file": _clipped(rows[position]["file"]), "thumbnail": thumbnails[position]}
+
+    return {
+        "number": number,
+        "title": gallery.title,
+        "candidate": gallery.candidate.name,
+        "files": len(findings),
+        "sources": len(repeats.keys() - {None}),
+        "matching": sum(found.matches for found in findings),
+        "licensed": sum(found.is_licensed for found in findings),
+        "has_receipts": bool(gallery.receipts_file or gallery.credit or gallery.candidate.files),
+        "credentials": dict(Counter(found.credentials.state for found in findings)),
+        "generated": sum(bool(found.generator) for found in findings),
+        "compared": len(sources.compared),
+        "join_count": len(sources.joins),
+        "joins": [{"pair": [side(join.first), side(join.second)], "reason": reason} for join, reason in joins],
+        "drawn": [card(position) for position in drawn],
+        "flagged": [card(position) for position in flagged],
+    }
+
+
+def _strength(join: Join) -> float:
+    return join.alignment.agreement if join.alignment else math.inf
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+
+
+def _is_flagged(found: Finding, settings: Settings) -> bool:
+    return bool(
+        found.problem
+        or (settings.require and not found.matches)
+        or found.hash_ok is False
+        or found.credentials.state == "invalid"
+        or found.origin_conflict
+        or found.licence_conflicts
+    )
+
+
+def _public(text: str) -> str:
+    """Receipts often give a path on their author's disk as the source."""
+    return PureWindowsPath(text).name if PureWindowsPath(text.removeprefix("file://")).root else text
+
+
+def _row(found: Finding, settings: Settings) -> dict[str, Any]:
+    receipt = found.exhibit.receipt
+    return {
+        "file": found.exhibit.name,
+        "source_number": found.source_number,
+        "width": found.entry and found.entry.width,
+        "height": found.entry and found.entry.height,
+        "problem": without_folders(found.problem or ""),
+        "classifier_label": found.top_class,
+        "classifier_probability": found.top_probability and round(found.top_probability, 3),
+        "required_probability": found.required_probability and round(found.required_probability, 3),
+        "matches": found.matches if settings.require else None,
+        "receipt_label": receipt.label,
+        "author": receipt.author,
+        "licence": found.licence.name,
+        "licensed": found.is_licensed,
+        "licence_conflicts": "; ".join(found.licence_conflicts),
+        "source": _public(receipt.source),
+        "collection": _public(receipt.collection),
+        "transformations": receipt.transformations,
+        "origin": receipt.origin,
+        "alt_text": receipt.alt_text,
+        "sha256": found.sha256,
+        "hash_ok": found.hash_ok,
+        "credentials": found.credentials.state,
+        "signer": found.credentials.signer,
+        "credential_failures": ", ".join(found.credentials.failures),
+        "generator": found.generator,
+        "digital_source_type": ", ".join(found.source_types),
+        "origin_conflict": found.origin_conflict,
+    } | ({"prompt": printable(found.metadata.prompt)} if settings.show_prompts else {})
+
+
+def _reason(join: Join, findings: Sequence[Finding]) -> str:
+    """Why two files count as one source, and how they differ."""
+    if join.alignment is None:
+        return _SAME_BECAUSE[join.evidence]
+    first, second, found = findings[join.first], findings[join.second], join.alignment
+    assert first.entry and second.entry
+    left, top, right, bottom = found.box
+    scales = (
+        second.entry.width / (first.entry.width * (right - left)),
+        second.entry.height / (first.entry.height * (bottom - top)),
+    )
+    scale = math.sqrt(scales[0] * scales[1])
+    edits = {
+        "mirrored": found.mirrored and not found.upside_down,
+        "turned upside down": found.upside_down,
+        f"cropped to {min(found.shared):.0%} of the area": min(found.shared) < 0.96,
+        f"resized to {min(scale, 1 / scale):.0%}": min(scale, 1 / scale) < 0.97,
+        "stretched": min(scales) / max(scales) < 0.95,
+        "made grey": first.is_grey != second.is_grey,
+    }
+    changes = ", ".join(edit for edit, was_made in edits.items() if was_made) or "recompressed or retouched"
+    return f"aligned, their fine detail agrees at {found.agreement:.2f}; the difference: {changes}"
+
+
+def _save_tables(
+    recorder: Recorder,
+    gallery: OpenGallery,
+    number: int,
+    rows: Sequence[dict[str, Any]],
+    joins: Sequence[Join],
+    reasons: Sequence[str],
+) -> None:
+    def columns(keys: Any) -> dict[str, list[Any]]:
+        return {key: [row[key] for row in rows] for key in keys}
+
+    title = gallery.title
+    recorder.table(f"pictures-{number}", f"Every file of {title}", columns(rows[0]))
+    credited = ("file", "author", "licence", "source", "collection", "transformations")
+    recorder.table(f"credits-{number}", f"Credits of {title}", columns(credited))
+    if joins:
+        pairs = {
+            "first": [rows[join.first]["file"] for join in joins],
+            "second": [rows[join.second]["file"] for join in joins],
+            "evidence": [join.evidence for join in joins],
+            "reason": reasons,
+        }
+        recorder.table(f"joins-{number}", f"Files of {title} that are one source", pairs)
+    if gallery.unmatched:
+        recorder.table(f"missing-{number}", f"Receipts of {title} without a file", {"file": gallery.unmatched})
+
+
+def _save_thumbnails(
+    recorder: Recorder, number: int, findings: Sequence[Finding], positions: Sequence[int]
+) -> dict[int, str]:
+    readable = [position for position in positions if findings[position].entry]
+    paths = (findings[position].exhibit.path for position in readable)
+    images = parallel_map(lambda path: thumbnail(read_picture(path, _THUMBNAIL_SIDE).pixels, _THUMBNAIL_SIDE), paths)
+    names = {position: f"picture-{number}-{position + 1}.jpg" for position in readable}
+    for name, image in zip(names.values(), images, strict=True):
+        recorder.picture(name, image, quality=82)
+    return names

@@ -1,0 +1,75 @@
+"""The charts of the gallery page."""
+
+import textwrap
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from reportgen.core.store import SavedSection
+from reportgen.suites.drawing import COLOURS, INK, MUTED, Chart, legend_below, new_figure, series_style, short
+
+
+def draw(saved: SavedSection) -> Iterator[Chart]:
+    yield _overview(saved)
+    if any(gallery["compared"] for gallery in saved.details["galleries"]):
+        yield _pairs(saved)
+
+
+def _overview(saved: SavedSection) -> Chart:
+    galleries = saved.details["galleries"]
+    panels = {"matching": "Required\ncontent", "sources": "Distinct\nsources", "licensed": "Licensed\nand credited"}
+    if not saved.details["require"]:
+        del panels["matching"]
+    figure, row_of_axes = new_figure(5.0, 0.95 + 0.44 * len(galleries), columns=len(panels), sharey=True)
+    rows = np.arange(len(galleries))
+    files = np.array([gallery["files"] for gallery in galleries])
+    for axes, (key, title), colour in zip(row_of_axes, panels.items(), COLOURS, strict=False):
+        counts = np.array([gallery[key] for gallery in galleries])
+        axes.barh(rows, 1, 0.26, color=MUTED, alpha=0.25)
+        axes.barh(rows, counts / files, 0.26, color=colour)
+        for row, count, total in zip(rows, counts, files, strict=True):
+            axes.text(0, row - 0.17, f"{count:,} of {total:,}", va="bottom", fontsize=8)
+        axes.set(title=title, xlim=(0, 1.08), xticks=[], ylim=(len(galleries) - 0.6, -0.6))
+        axes.grid(False)
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+    row_of_axes[0].set_yticks(rows - 0.1, [textwrap.fill(short(gallery["title"], 40), 22) for gallery in galleries])
+    summary = "; ".join(f"{short(g['title'])}: {g['sources']:,} of {g['files']:,}" for g in galleries[:6])
+    return Chart(
+        "overview",
+        figure,
+        f"Bars of the files in each gallery that meet each demand. Distinct sources: {summary}.",
+        "Each bar is a whole gallery. The demands are separate: meeting one says nothing about another.",
+    )
+
+
+def _pairs(saved: SavedSection) -> Chart:
+    pairs = [saved.arrays(f"pairs-{gallery['number']}") for gallery in saved.details["galleries"]]
+    cosine, agreement = (np.concatenate([part[key] for part in pairs]) for key in ("cosine", "agreement"))
+    threshold = saved.details["same_picture"]
+    joined = agreement >= threshold
+    figure, axes = new_figure(4.8, 2.9)
+    is_crowded = len(cosine) > 300
+    for index, (label, chosen) in enumerate({"Kept apart": ~joined, "One source": joined}.items()):
+        style = {"s": 8 if is_crowded else 26, "alpha": 0.7, "linewidths": 0, "rasterized": is_crowded}
+        axes.scatter(cosine[chosen], agreement[chosen], label=label, **style, **series_style(index))
+    axes.axhline(threshold, color=INK, linewidth=0.8, linestyle="--", label=f"Threshold, {threshold:g}")
+    axes.xaxis.set_major_locator(MaxNLocator(6))
+    axes.set(
+        xlabel=f"Similarity to the network (cosine of {saved.details['classifier']} features)",
+        ylabel="Agreement of aligned detail",
+        xlim=(min(float(cosine.min()), 0.5) - 0.04, 1.02),
+        ylim=(-0.05, 1.05),
+    )
+    legend_below(figure, 3)
+    caption = "Each point is a pair of look-alikes. The network proposes a pair, and only the aligned detail joins it."
+    if joined.any() and not joined.all() and cosine[~joined].max() > cosine[joined].min():
+        caption += (
+            f" Similarity alone could not do it: a pair kept apart reaches {cosine[~joined].max():.2f}, "
+            f"and a copy falls to {cosine[joined].min():.2f}."
+        )
+    if len(cosine) < (total := sum(gallery["compared"] for gallery in saved.details["galleries"])):
+        caption += f" Shown is a random {len(cosine):,} of the {total:,} pairs."
+    alt = f"Agreement against similarity for {len(cosine):,} pairs, of which {joined.sum():,} reach the threshold."
+    return Chart("pairs", figure, alt, caption)

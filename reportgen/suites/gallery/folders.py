@@ -1,0 +1,116 @@
+"""Opening galleries: their files, and the receipt that goes with each. Source bytes are only ever read."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from reportgen.core.errors import InputError
+from reportgen.core.files import replacing
+from reportgen.core.hashing import file_digest
+from reportgen.core.parallel import parallel_map
+from reportgen.inputs.archives import is_picture_name
+from reportgen.inputs.receipts import FileIndex, Receipt, find_receipts, read_receipts, write_receipts
+from reportgen.inputs.sources import Source, list_files, printable
+from reportgen.suites.gallery import oxford_pets
+from reportgen.suites.gallery.settings import Gallery, Settings, SharedCredit
+
+MAX_PICTURES = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Exhibit:
+    name: str
+    path: Path
+    receipt: Receipt
+
+
+@dataclass
+class OpenGallery:
+    candidate: Gallery
+    title: str
+    exhibits: list[Exhibit]
+    credit: SharedCredit | None
+    receipts_file: Path | None
+    unknown_columns: list[str]
+    unmatched: list[str]
+    """The files that receipts name and the gallery lacks."""
+
+
+def picture_names(folder: Path, label: str) -> list[str]:
+    names = [name for name in list_files(folder) if is_picture_name(name)]
+    if not names:
+        raise InputError(f"{label} holds no pictures")
+    return names
+
+
+def open_galleries(settings: Settings) -> list[OpenGallery]:
+    """One for each path of each candidate."""
+    read = functools.cache(read_receipts)
+    galleries = []
+    for candidate in settings.candidates:
+        for number, source in enumerate(candidate.path, 1):
+            title = candidate.name + (f", draw {number}" if len(candidate.path) > 1 else "")
+            galleries.append(_open(settings, candidate, source, title, read))
+    # Where galleries share a file of receipts, each is entitled to lack the others' pictures.
+    for gallery in galleries:
+        sharing = (set(other.unmatched) for other in galleries if other.receipts_file == gallery.receipts_file)
+        gallery.unmatched = sorted(set.intersection(*sharing))
+    return galleries
+
+
+def _open(
+    settings: Settings,
+    candidate: Gallery,
+    source: Source,
+    title: str,
+    read: Callable[[Path], tuple[list[Receipt], list[str]]],
+) -> OpenGallery:
+    credit, folder, split = candidate.credit or settings.credit, source.path, None
+    if folder is None:
+        folder, split = oxford_pets.downloaded_pets(source.label)
+        credit = credit or SharedCredit.model_validate(oxford_pets.CREDIT)
+    names = [name for name in picture_names(folder, source.label) if split is None or name in split]
+    index = FileIndex(Path(os.path.normpath(folder)).name, names)
+    named = candidate.receipts or settings.receipts
+    receipts_file = named.require_path("receipts") if named else find_receipts(folder)
+    receipts, unknown_columns = read(receipts_file) if receipts_file else ([], [])
+    filed: dict[str, Receipt] = {}
+    unmatched = []
+    for receipt in receipts:
+        if (name := index.find(receipt.file)) is None:
+            unmatched.append(receipt.file)
+        elif filed.setdefault(name, receipt) is not receipt:
+            raise InputError(f"{receipts_file}: {filed[name].file} and {receipt.file} are receipts for one picture")
+    chosen = []
+    for receipt in candidate.files:
+        if (name := index.find(receipt.file)) is None:
+            raise InputError(f"{source.label} has no picture '{receipt.file}'{index.hint(receipt.file)}")
+        chosen.append((name, receipt))
+    if len(chosen or names) > MAX_PICTURES:
+        raise InputError(f"{source.label} has {len(names):,} pictures; the limit for a gallery is {MAX_PICTURES:,}")
+    chosen = chosen or [(name, Receipt.model_construct(file=printable(name))) for name in names]
+    exhibits = [
+        Exhibit(printable(name), folder / name, receipt.over(filed.get(name)).over(credit)) for name, receipt in chosen
+    ]
+    return OpenGallery(candidate, title, exhibits, credit, receipts_file, unknown_columns, unmatched)
+
+
+def start_receipts(folder: Path, out: Path | None = None) -> tuple[Path, int]:
+    """Write a receipt for each picture, with its name and hash filled in. Returns the file and the count."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    path = out or find_receipts(folder) or folder / "receipts.csv"
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already, and is left as it is; name another file with --out")
+    if path.suffix.lower() not in (".csv", ".yml", ".yaml", ".json"):
+        raise InputError(f"{path}: receipts are written as .csv, .yml or .json")
+
+    def blank(name: str) -> Receipt:
+        return Receipt.model_construct(file=printable(name), sha256=file_digest(folder / name))
+
+    receipts = list(parallel_map(blank, picture_names(folder, str(folder))))
+    with replacing(path) as temporary:
+        write_receipts(temporary, receipts)
+    return path, len(receipts)

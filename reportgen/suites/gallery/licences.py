@@ -1,0 +1,75 @@
+"""Licence names as SPDX has them, and the terms that may stand against a use."""
+
+import functools
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+
+Use = Literal["commercial", "modified", "relicensed"]
+
+_AGAINST: dict[Use, tuple[str, str]] = {
+    "commercial": ("NC", "it is non-commercial, and the use is commercial"),
+    "modified": ("ND", "it forbids sharing changed versions"),
+    "relicensed": ("SA", "it is share-alike, and the use passes it on under other terms"),
+}
+_CREATIVE_COMMONS_WORDS = {
+    r"^(https?://)?(www\.)?creativecommons\.org/(licenses|publicdomain)/|^creative commons": "cc ",
+    r"\(.*\)|/(deed|legalcode)[\w.-]*$|\b(international|unported|generic|universal|licen[cs]e)\b": " ",
+    r"attribution": "by",
+    r"non[ -]?commercial": "nc",
+    r"share[ -]?alike": "sa",
+    r"no[ -]?deriv\w*( works)?": "nd",
+    r"^cc[ -]*(cc0|zero|0)( public domain dedication)?": "cc0",
+    r"\bv?([1-4])(\.0)?(?![\d.])": r"\1.0",
+}
+_FREE = re.compile(r"CC0-1\.0|CC-PDM-1\.0|CC-PDDC|PDDL-1\.0|Unlicense|MIT(-0)?|ISC|Apache-2\.0|0BSD|BSD-[23]-Clause")
+_COPYLEFT = re.compile(r"([AL]?GPL|GFDL|LAL|ODbL)-\S+")
+
+
+@dataclass(frozen=True)
+class Licence:
+    name: str
+    """The SPDX name where there is one, else what was written."""
+    terms: frozenset[str] | None = None
+    """Of NC, ND and SA. None where they are not known here."""
+    granted: bool = True
+
+    def conflicts(self, uses: Collection[Use]) -> list[str]:
+        """Why a person should read this licence before going ahead."""
+        if not uses:
+            return []
+        if not self.granted:
+            return ["no licence is granted"]
+        if self.terms is None:
+            return ["its terms are not known to reportgen"]
+        return [reason for use, (term, reason) in _AGAINST.items() if use in uses and term in self.terms]
+
+
+def _spdx(text: str) -> str | None:
+    try:
+        return str(canonicalize_license_expression(text))
+    except InvalidLicenseExpression:
+        return None
+
+
+@functools.lru_cache(4096)
+def read_licence(written: str) -> Licence:
+    text = " ".join(written[:300].lower().split())
+    if not text or re.search(r"all rights reserved|^(unlicen[cs]ed|no licen[cs]e|copyrighted)$", text):
+        return Licence(written, granted=False)
+    if re.fullmatch(r"pd|public[ _-]domain", text):
+        return Licence("Public domain", frozenset())
+    for pattern, replacement in _CREATIVE_COMMONS_WORDS.items():
+        text = re.sub(pattern, replacement, text)
+    dashed = "-".join(re.findall(r"[^\s/_,-]+", text)).upper()
+    dashed = {"CC0": "CC0-1.0", "CC-MARK-1.0": "CC-PDM-1.0"}.get(dashed, dashed)
+    name = _spdx(written[:300]) or _spdx(dashed)
+    # Without its version a Creative Commons licence has no SPDX name, but its terms are plain.
+    if parts := re.fullmatch(r"CC-BY((?:-(?:NC|ND|SA))*)(-\d\.\d(-[A-Z]+)?)?", name or dashed):
+        return Licence(name or written, frozenset(parts[1].split("-")[1:]))
+    if name and _FREE.fullmatch(name):
+        return Licence(name, frozenset())
+    return Licence(name or written, frozenset({"SA"}) if name and _COPYLEFT.fullmatch(name) else None)
