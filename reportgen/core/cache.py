@@ -4,7 +4,6 @@ import functools
 import os
 import shutil
 import tempfile
-import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -90,7 +89,7 @@ def load_arrays(key: object, kind: str = "arrays") -> Arrays | None:
     try:
         with _arrays_path(key, kind).open("rb") as file, np.load(file) as saved:
             return dict(saved)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except Exception:  # Damage can trip any stage of reading before the checksum is reached.
         return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, GetJsonSchemaHandler, model_validator
 
 T = TypeVar("T")
 
@@ -14,7 +14,13 @@ def _as_list(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+class _BracketsOptional:
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        as_list = handler(core)
+        return {"anyOf": [as_list, as_list["items"]]}
+
+
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list), _BracketsOptional()]
 """A list, where a single item may be written without brackets."""
 
 
@@ -44,6 +50,13 @@ class PlanModel(BaseModel):
     def from_shorthand(cls, value: Any) -> Any:
         """Turn a value written without keys into a mapping. Models with a short form override this."""
         return value
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core)
+        if cls.from_shorthand("text") != "text":
+            handler.resolve_ref_schema(schema)["type"] = ["object", "string"]
+        return schema
 
     @model_validator(mode="before")
     @classmethod

@@ -34,7 +34,8 @@ def feature_array(source: Source) -> StoredArray | None:
         raise InputError(f"{source.label}: a 2-D array is read as features, which must be floats, not {array.dtype}")
     if not (0 < array.shape[0] <= MAX_SAMPLES and 0 < array.shape[1] <= MAX_WIDTH):
         raise InputError(
-            f"{source.label} has shape {array.shape}; features need 1 to {MAX_SAMPLES:,} rows of 1 to {MAX_WIDTH:,} values"
+            f"{source.label} has shape {array.shape}; features need 1 to {MAX_SAMPLES:,} rows "
+            f"of 1 to {MAX_WIDTH:,} values"
         )
     return array
 

@@ -85,7 +85,7 @@ def kid(reference: np.ndarray, candidate: np.ndarray) -> Estimate:
 
 
 def cmmd(reference: np.ndarray, candidate: np.ndarray) -> float:
-    """1000 × the biased MMD² of unit-length CLIP features, with a Gaussian kernel of σ = 10 (Jayasumana et al., 2024)."""
+    """1000 × the biased MMD² of unit-length features, with a Gaussian kernel of σ = 10 (Jayasumana et al., 2024)."""
     check_sets(reference, candidate, at_least=1)
     real = Cloud.around(unit_rows(reference))
     made = Cloud.around(unit_rows(candidate), real.centre)

@@ -21,7 +21,7 @@ def neighbourhoods_of(cross: Between) -> Neighbourhoods:
 
 
 def precision_recall(reference: np.ndarray, candidate: np.ndarray) -> Neighbourhoods:
-    """Precision and recall with k = 3 (Kynkäänniemi et al., 2019), density and coverage with k = 5 (Naeem et al., 2020).
+    """Precision and recall (k = 3; Kynkäänniemi et al., 2019), density and coverage (k = 5; Naeem et al., 2020).
 
     >>> points = np.random.default_rng(0).normal(size=(50, 4))
     >>> precision_recall(points, points)

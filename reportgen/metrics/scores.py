@@ -31,7 +31,7 @@ def inception_score(logits: np.ndarray, splits: int = 10) -> tuple[float, float]
 
 
 def vendi(features: Rows) -> float:
-    """The effective number of distinct samples: exp of the entropy of the cosine kernel's spectrum (Friedman and Dieng, 2023).
+    """The effective number of samples: exp of the entropy of the cosine spectrum (Friedman and Dieng, 2023).
 
     >>> round(vendi(np.eye(6)), 6)
     6.0

@@ -106,8 +106,9 @@ def load_encoder(
     config = json.loads(config_file.read_bytes())
     if name.startswith("clip"):
         side = config["vision_config"].get("image_size", 224)
+        description = f"Pillow bicubic resize and centre crop to {side}×{side}"
         steps = Preprocessing(
-            f"Pillow bicubic resize and centre crop to {side}×{side}",
+            description,
             (side, side),
             _CLIP_MEAN,
             _CLIP_STD,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from reportgen.core.gates import Gate
 from reportgen.core.results import QUESTIONS, Results
 from reportgen.core.signatures import Signature, signed_checks
-from reportgen.report.decisions import Decision, contenders, describe_miss
+from reportgen.report.decisions import Decision, describe_miss
 from reportgen.report.numbers import gate_value, shown_gate
 
 ASKS = {
@@ -35,12 +35,14 @@ def human_checks(results: Results, signatures: list[Signature]) -> list[Check]:
 
 
 def failures(results: Results) -> list[tuple[str, str, str, str]]:
-    """Section title, candidate, status and cause of each gate that a real contender did not pass."""
+    """Section title, candidate, status and cause of each gate missed by a set that is not constructed."""
     return [
         (section.title, verdict.candidate, verdict.status, describe_miss(results, verdict))
         for section in results.sections
         for verdict in results.verdicts
-        if verdict.section == section.name and verdict.status != "pass" and verdict.candidate in contenders(section)
+        if verdict.section == section.name
+        and verdict.status != "pass"
+        and any(c.name == verdict.candidate and c.origin != "constructed" for c in section.candidates)
     ]
 
 

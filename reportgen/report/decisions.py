@@ -27,7 +27,10 @@ class Decision:
 
 
 def contenders(section: Section) -> list[str]:
-    return [candidate.name for candidate in section.candidates if candidate.origin != "constructed"]
+    """Who can be recommended. Real data beside a generator's is a yardstick, not a rival."""
+    has_generated = any(candidate.origin == "generated" for candidate in section.candidates)
+    excluded = ("constructed", "real") if has_generated else ("constructed",)
+    return [candidate.name for candidate in section.candidates if candidate.origin not in excluded]
 
 
 def ranked(

@@ -20,6 +20,18 @@ from reportgen.report.pages import Report, tidy
 _OWN_EXERCISES = 2
 """Drawn from each suite's own, beside those that fit any suite."""
 
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>{style}</style>
+</head>
+<body><main>{body}</main></body>
+</html>
+"""
+
 Exercise = tuple[Markup, Markup]
 
 
@@ -45,8 +57,7 @@ def _as_page(title: str, text: str, style: str, folder: Path) -> str:
         return f'src="data:{mimetypes.guess_type(match[1])[0]};base64,{data}"'
 
     body = re.sub(r'src="(assets/[\w-]+/[\w-][\w.-]*)(?:#only-light)?"', inline, body)
-    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1"><title>{title}</title>'
-    return f'<!doctype html>\n<html lang="en"><head>{head}<style>\n{style}</style></head>\n<body><main>\n{body}\n</main></body></html>\n'
+    return _PAGE.format(title=title, style=style, body=body)
 
 
 def write_handout(folder: Path, seed: int | None = None) -> list[Path]:

@@ -16,7 +16,8 @@ def number(value: float | None, digits: int = 4) -> str:
         return UNDEFINED
     if 1000 <= abs(value) < 1e12 and (digits <= 4 or value == round(value)):
         return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
+    rounded = float(f"{value:.{max(digits, len(f'{abs(value):.0f}') if abs(value) < 1000 else 0)}g}")
+    return f"{rounded + 0.0:.{max(digits, 6)}g}"
 
 
 def percent(share: float | None, digits: int = 3) -> str:

@@ -41,12 +41,16 @@ class Templates:
         }
         self._environment.globals |= {"table": markdown.table, "markup": markdown.markup, "formula": markdown.formula}
 
-    def render(self, name: str, **context: Any) -> str:
+    def render(self, name: str, /, **context: Any) -> str:
         try:
             return self._environment.get_template(name).render(context)
         except TemplateError as error:
             line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
             raise InputError(f"the template {getattr(error, 'name', None) or name}{line}: {error.message}") from error
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            if self._folders[0] == BUILT_IN or not self._folders[0].is_dir():
+                raise
+            raise InputError(f"the template {name}: {error}") from error
 
     def exists(self, name: str) -> bool:
         return any((folder / name).is_file() for folder in self._folders)

@@ -73,7 +73,12 @@ def _compare(old: Results, before: Section, new: Results, after: Section) -> Sec
             shown = (shown_value(found, metric) if found else "absent" for found in (a, b))
             rows.append([key[0], metric.label + (f" ({key[2]})" if key[2] else ""), *shown, _change(a, b, metric)])
     verdicts = [
-        (*key, str(statuses[0].get(key, "absent")), str(statuses[1].get(key, "absent")))
+        (
+            key[0],
+            key[1].replace("<=", "≤").replace(">=", "≥"),
+            str(statuses[0].get(key, "absent")),
+            str(statuses[1].get(key, "absent")),
+        )
         for key in statuses[0] | statuses[1]
         if statuses[0].get(key) != statuses[1].get(key)
     ]

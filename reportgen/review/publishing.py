@@ -34,7 +34,8 @@ def _check_branch(remote: str, branch: str, replace: bool) -> None:
         subject = _git("log", "-1", "--format=%s", reference, "--").stdout.strip()
         if subject not in ("", _MESSAGE) and not replace:
             raise InputError(
-                f"the branch {branch} holds files that reportgen did not publish; choose another --branch, or pass --replace"
+                f"the branch {branch} holds files that reportgen did not publish; "
+                "choose another --branch, or pass --replace"
             )
 
 

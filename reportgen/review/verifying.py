@@ -116,7 +116,8 @@ def _wrong_verdicts(results: Results, folder: Path) -> Iterator[str]:
     saved, right = ({(v.section, v.candidate, v.gate): v.status for v in side} for side in (results.verdicts, due))
     for key in saved | right:
         if saved.get(key) != right.get(key):
-            yield f"the verdict on '{key[2]}' for {key[1]} is {saved.get(key, 'absent')}, but the results give {right.get(key, 'none')}"
+            stated, found = saved.get(key, "absent"), right.get(key, "none")
+            yield f"the verdict on '{key[2]}' for {key[1]} is {stated}, but the results give {found}"
 
 
 def _first_difference(actual: Path, expected: Path) -> str:

@@ -24,7 +24,8 @@ METRICS = {
         headline=True,
         meaning="The squared maximum mean discrepancy between the two sets' features, over all pairs. It has no bias "
         "with n, so it can be slightly negative and can carry an interval.",
-        formula=r"\overline{k(x,x')}+\overline{k(y,y')}-2\,\overline{k(x,y)},\quad k(x,y)=\left(\frac{x\cdot y}{d}+1\right)^3",
+        formula=r"\overline{k(x,x')}+\overline{k(y,y')}-2\,\overline{k(x,y)},\quad "
+        r"k(x,y)=\left(\frac{x\cdot y}{d}+1\right)^3",
         blind_spot="It compares only the first three moments, and rewards a copy of the training set.",
         source="Bińkowski et al., 2018",
     ),
@@ -180,10 +181,10 @@ METRICS = {
         kind="share",
         better="lower",
         headline=True,
-        meaning="The share of samples much closer to one training image than to the next ten, in features or in small "
-        "pixels and their mirror. The thresholds are set to flag about 1% of unseen real images.",
+        meaning="The share of samples much closer to one training image than to the next ten, in features or in "
+        "small pixels and their mirror. The thresholds are set to flag about 1% of unseen real images.",
         formula=r"\frac{d_1}{(d_2+\dots+d_{11})/10}\lt\tau",
-        blind_spot="It misses copied parts of a picture, and copies of a picture that the training set holds in many "
+        blind_spot="It misses copied parts, and copies of a picture that the training set holds in many "
         "near versions. A flag is a reason to look, not proof.",
     ),
     "authpct": Metric(

@@ -60,7 +60,7 @@ def unfair_comparisons(reference: Profile | None, candidates: Mapping[str, Profi
     everyone = ({"the reference": reference} if reference else {}) | dict(candidates)
     sizes = {name: profile.size for name, profile in everyone.items() if profile.size}
     if len(set(sizes.values())) > 1:
-        yield f"Unequal resolutions ({_listed(sizes)}). Features respond to resizing, so part of each distance is not the model's doing."
+        yield f"Unequal resolutions ({_listed(sizes)}). Part of each distance comes from resizing, not from the model."
     kinds = {name: "JPEG" if p.is_jpeg else "not JPEG" for name, p in everyone.items() if p.is_jpeg is not None}
     if len(set(kinds.values())) > 1:
-        yield f"JPEG against other formats ({_listed(kinds)}). Compression that the eye cannot see can move FID by several points."
+        yield f"JPEG against other formats ({_listed(kinds)}). Compression too slight to see can move FID."

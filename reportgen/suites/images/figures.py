@@ -36,7 +36,7 @@ def _precision_and_recall(saved: SavedSection) -> Iterator[Chart]:
     if baseline := saved.details["baseline"]:
         real = baseline["real"]
         axes.plot(real["recall"], real["precision"], "*", color=INK, markersize=12, label=_REAL, clip_on=False)
-        caption += f" The star is {real['n']:,} real images against {baseline['reference_n']:,} others: aim for it, not for the corner."
+        caption += f" The star is {real['n']:,} real images against {baseline['reference_n']:,} others."
     axes.set(
         xlim=(0, 1),
         ylim=(0, 1),
@@ -65,7 +65,10 @@ def _fid_against_size(saved: SavedSection) -> Chart:
     axes.set_xticks(sizes)
     axes.set_ylim(bottom=0)
     legend_below(figure)
-    caption = f"Every line is measured against the same {baseline['target_n']:,} real images. Only the gap above the dashed line is the model's."
+    caption = (
+        f"Every line is measured against the same {baseline['target_n']:,} real images. "
+        "The dashed line is what a perfect generator would score."
+    )
     return Chart("sizes", figure, "FID against the number of samples, for each candidate and for real images.", caption)
 
 

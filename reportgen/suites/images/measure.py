@@ -90,7 +90,7 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
             else None
         )
 
-    # Pictures, explanations and the search for copies, which encodes the whole training set, use the first encoder only.
+    # Pictures, explanations and the search for copies, which encodes all training data, use the first encoder only.
     is_first = encoder is study.encoders[0]
     wanted = _metrics_for(encoder, settings, study)
     searches = is_first and not set(wanted).isdisjoint(AGAINST_TRAINING)
@@ -180,7 +180,8 @@ def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> No
     for given in study.sets:
         if given.statistics and not given.statistics.stated:
             recorder.caution(
-                f"{given.label} does not say which encoder and protocol made its statistics. They are taken to match this run's."
+                f"{given.label} does not say which encoder and protocol made its statistics. "
+                "They are taken to match this run's."
             )
         elif given.features and any(study.encoders):
             recorder.caution(

@@ -106,7 +106,8 @@ class CopySearch:
         unseen = [row for row in _distinct(holdout) if holdout.entries[row].key not in self._keys]
         if leaked := len(_distinct(holdout)) - len(unseen):
             self._scorer.recorder.caution(
-                f"The holdout set shares {leaked:,} of its images with the training set; they were left out of the calibration."
+                f"The holdout set shares {leaked:,} of its images with the training set; "
+                "they were left out of the calibration."
             )
         if len(unseen) >= _LEAST_HOLDOUT:
             views = self._views(holdout)

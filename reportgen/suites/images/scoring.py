@@ -20,8 +20,8 @@ from reportgen.suites.recorder import Qualifiers, Recorder
 
 _SPLITS = 10
 _LEAST_SAMPLES = {
-    "fid": 2, "sfid": 2, "kid": 2, "fid_inf": 20, "is": 2 * _SPLITS, "precision": 1, "recall": PRECISION_K + 1, "density": 1,
-    "coverage": 1, "mind": 1, "cmmd": 1, "vendi": 1, "clip_score": 1,
+    "fid": 2, "sfid": 2, "kid": 2, "fid_inf": 20, "is": 2 * _SPLITS, "precision": 1, "recall": PRECISION_K + 1,
+    "density": 1, "coverage": 1, "mind": 1, "cmmd": 1, "vendi": 1, "clip_score": 1,
 }  # fmt: skip
 _LEAST_REFERENCE = {
     "fid": 2, "sfid": 2, "kid": 2, "fid_inf": 2, "precision": PRECISION_K + 1, "recall": 1, "density": DENSITY_K + 1,

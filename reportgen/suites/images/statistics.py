@@ -24,7 +24,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def save_statistics(settings: Settings, out: Path, device: str, seed: int) -> Path:
-    """Write the statistics of the settings' one candidate, in the layout that pytorch-fid and the ADM evaluator read."""
+    """Write the statistics of the settings' one candidate, in the layout that pytorch-fid reads."""
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out} must end in .npz")
     if out.exists() and not _is_ours(out):

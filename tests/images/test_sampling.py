@@ -1,0 +1,160 @@
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import diffusers
+import numpy as np
+import pytest
+import torch
+
+import reportgen
+from reportgen.suites.images import sampling
+from tests.support import pictures, saved, values
+
+PLAN = """
+seeds: [0, 1]
+images:
+  reference: real.npy
+  encoders: pixels
+  samples: 30
+  training: training.npy
+  candidates:
+    - made.npy
+    - generator: {folder: tiny, scheduler: ddim, steps: 2, count: 11, batch_size: 4}
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(in_empty_folder, empty_cache):
+    torch.manual_seed(0)
+    blocks = {"down_block_types": ["DownBlock2D"], "up_block_types": ["UpBlock2D"], "block_out_channels": [8]}
+    network = diffusers.UNet2DModel(16, layers_per_block=1, norm_num_groups=4, **blocks)
+    diffusers.DDPMPipeline(network, diffusers.DDPMScheduler()).save_pretrained("tiny")
+    for seed, (name, count) in enumerate((("real", 41), ("made", 23), ("training", 37))):
+        np.save(f"{name}.npy", pictures(count, seed))
+    Path("reportgen.yml").write_text(PLAN)
+
+
+def sampled(**keys):
+    generator = {"folder": "tiny", "scheduler": "ddim", "steps": 2, "count": 11} | keys
+    return reportgen.images("real.npy", {"generator": generator}, encoders="pixels", out=None)
+
+
+def test_a_pipeline_is_sampled_for_each_seed():
+    results = reportgen.run()
+    found = next(results.select("tiny", "fid"))
+    assert (found.n, len(set(found.draws)), results.sections[0].candidates[1].origin) == (11, 2, "generated")
+    assert results.value("tiny", "duplicates") == 0
+    assert "scheduler ddim, 2 steps" in Path("report/docs/protocol.md").read_text()
+
+
+def test_batch_size_changes_nothing_and_steps_do():
+    assert sampled(batch_size=3).value("tiny", "fid") == pytest.approx(sampled().value("tiny", "fid"), rel=1e-4)
+    assert sampled(steps=3).value("tiny", "fid") != pytest.approx(sampled().value("tiny", "fid"), rel=1e-4)
+
+
+def test_interrupted_sampling_resumes(monkeypatch):
+    batches, opener = [], sampling.open_pipeline
+
+    def counting(*arguments):
+        draw = opener(*arguments)
+
+        def counted(seeds, prompts):
+            batches.append(len(seeds))
+            if len(batches) == 3:
+                raise KeyboardInterrupt
+            return draw(seeds, prompts)
+
+        return counted
+
+    monkeypatch.setattr(sampling, "open_pipeline", counting)
+    with pytest.raises(KeyboardInterrupt):
+        sampled(batch_size=4)
+    assert sampled(batch_size=4).value("tiny", "fid") > 0
+    assert batches == [4, 4, 3, 3]
+
+
+def test_a_function_is_called_afresh_each_run():
+    brightness = [0]
+
+    def model(count, seed):
+        return torch.from_numpy(pictures(count, seed, brightness=brightness[0])).permute(0, 3, 1, 2) / 255
+
+    def fid():
+        return values(
+            reportgen.images("real.npy", {"generator": {"python": model, "count": 40}}, encoders="pixels", out=None)
+        )["fid", "pixels"]
+
+    first, second = fid(), fid()
+    brightness[0] = 50
+    assert first == second < fid()
+
+
+def test_settings_that_a_pipeline_does_not_take_are_named():
+    with pytest.raises(reportgen.ReportgenError, match="takes no 'guidance_scale'"):
+        sampled(guidance_scale=3)
+    with pytest.raises(reportgen.ReportgenError, match="takes no 'prompts'"):
+        sampled(prompts="a cat")
+
+
+def torchrun(*program):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    return subprocess.run(
+        [*launcher, *program, "run", "--no-site", "--out", "team"],
+        capture_output=True,
+        text=True,
+        env=environment,
+        check=False,
+    )
+
+
+WORKER = """
+import os, signal
+from reportgen.cli import main
+from reportgen.networks import encoders
+
+rank, plain = os.environ["RANK"], encoders._averaged_pixels
+os.environ["REPORTGEN_CACHE"] = f"cache-of-host-{rank}"
+
+def logged(batch):
+    with open(f"encoded-by-{rank}", "a") as log:
+        if rank == "1" and log.tell() and os.path.exists("doomed"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        print(len(batch), file=log)
+    return plain(batch)
+
+encoders._averaged_pixels = logged
+main()
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="kills a worker with a POSIX signal")
+def test_two_processes_equal_one_and_a_killed_worker_loses_nothing(cli):
+    Path("worker.py").write_text(WORKER)
+    Path("doomed").touch()
+    assert torchrun("worker.py").returncode != 0
+    assert not Path("team").exists()
+    Path("doomed").unlink()
+    done = torchrun("worker.py")
+    assert done.returncode == 0, done.stderr
+    shares = [sum(map(int, Path(f"encoded-by-{rank}").read_text().split())) for rank in "01"]
+    # Across both runs each picture was encoded once, but for a batch that was under way at the kill.
+    assert min(shares) > 40
+    assert 30 + 23 + 37 + 22 <= sum(shares) <= 30 + 23 + 37 + 22 + 19
+    cli("run", "--no-site")
+    team, alone = ([m["value"] for m in saved(folder)["measurements"]] for folder in ("team", "report"))
+    assert team == pytest.approx(alone, rel=1e-4)
+    assert done.stdout.count("Results:") == 1

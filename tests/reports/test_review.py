@@ -1,0 +1,167 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from reportgen.core.folder import OwnedFolder
+from reportgen.core.hashing import file_digest
+from tests.support import git, pictures, saved, write_project
+
+CHECKS = "human_checks: [I looked at the samples., The licence fits.]\n"
+
+
+def edit(path, old, new):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new))
+
+
+def brief():
+    return Path("report/docs/index.md").read_text()
+
+
+def test_a_lock_is_written_before_the_samples_exist_and_every_change_is_listed(cli):
+    write_project()
+    Path("good").rename("later")
+    assert cli("freeze").exit_code == 0
+    Path("later").rename("good")
+    cli("run")
+    assert "**as declared**" in brief()
+    assert "not committed to git" in Path("report/docs/protocol.md").read_text()
+    git("init")
+    git("add", "reportgen.lock")
+    git("commit", "-m", "Lock")
+    edit("reportgen.yml", "fid <= 3", "fid <= 30")
+    np.savez("real.npz", pictures(120, 9))
+    cli("run", "--seed", 4)
+    declaration = saved()["declaration"]
+    assert declaration["commit"] == git("rev-parse", "HEAD").strip()
+    changes = {change["key"]: (change["old"], change["new"]) for change in declaration["changes"]}
+    assert changes.pop("images.reference (SHA-256)")[1] == file_digest(Path("real.npz"))
+    assert changes == {"seeds": ([0], [4]), "images.gates": (["fid <= 3"], ["fid <= 30"])}
+    assert "| images.gates | fid &#60;= 3 | fid &#60;= 30 |" in brief()
+    assert "--replace" in cli("freeze").output
+    assert cli("freeze", "--replace").exit_code == 0
+
+
+def test_freeze_leaves_a_file_that_is_not_its_own(cli):
+    write_project()
+    Path("reportgen.lock").write_text("mine")
+    assert (cli("freeze", "--replace").exit_code, Path("reportgen.lock").read_text()) == (2, "mine")
+
+
+def test_a_cloned_project_verifies(cli, monkeypatch):
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    write_project(CHECKS)
+    cli("run")
+    Path(".gitignore").write_text("site\n")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Report")
+    monkeypatch.chdir("..")
+    git("clone", "project", "clone")
+    Path("project").rename("gone")
+    result = cli("verify", "clone/report", "--recompute")
+    assert result.exit_code == 0, result.output
+    Path("clone/report").rename("alone")
+    assert "real.npz was not found" in cli("verify", "alone").output
+    assert cli("verify", "alone", "--project", "clone").exit_code == 0
+
+
+def fid_of_good():
+    return str(saved()["measurements"][0]["value"])
+
+
+@pytest.mark.parametrize(
+    ("tamper", "named"),
+    [
+        (lambda: Path("good/0003.png").unlink(), "the input good has changed"),
+        (lambda: edit("report/results.json", fid_of_good(), "0.25"), "fid of good in images (pixels) is 0.25"),
+        (lambda: edit("report/results.json", '"fail"', '"pass"'), "the verdict on 'fid <= 3' for bright is pass"),
+        (
+            lambda: edit("report/docs/index.md", "Recommended: good", "Recommended: bright"),
+            "docs/index.md does not follow",
+        ),
+        (lambda: edit("report/site/images.html", "Blind spot", "Strength"), "site/images.html does not follow"),
+        (lambda: edit("report/tables/images/samples-1.csv", "0001", "9999"), "samples-1.csv is missing, or is not"),
+    ],
+)
+def test_verify_names_each_edit(cli, tamper, named):
+    write_project()
+    cli("run")
+    tamper()
+    result = cli("verify")
+    assert (result.exit_code, named in result.output) == (1, True), result.output
+
+
+def test_only_recomputing_finds_a_thorough_forgery(cli):
+    write_project()
+    cli("run")
+    edit("report/results.json", fid_of_good(), "0.25")
+    manifest = OwnedFolder(Path("report")).written() | {"results.json": file_digest(Path("report/results.json"))}
+    Path("report/.reportgen/written.json").write_text(json.dumps(manifest))
+    cli("render")
+    assert cli("verify").exit_code == 0
+    assert "fid of good in images (pixels) is 0.25" in cli("verify", "--recompute").output
+
+
+def test_signatures_hold_for_these_results_only(cli):
+    write_project(CHECKS)
+    edit("reportgen.yml", "[good, bright.npy]", "good")
+    assert cli("run").exit_code == 1
+    assert "Recommended once the human checks are signed: good" in brief()
+    assert "2. The licence fits." in cli("sign", "--by", "The reviewer").output
+    assert "still due: 0" in cli("sign", "--by", "The reviewer", "--check", 1, "--check", 2).output
+    assert ("Recommended: good" in brief(), cli("verify").exit_code, cli("run").exit_code) == (True, 0, 0)
+    Path("good/0003.png").unlink()
+    assert cli("run").exit_code == 1
+    assert "is void" in brief()
+
+
+def test_diff_shows_changes_and_declines_across_protocols(cli):
+    write_project()
+    cli("run", "--no-site", "--out", "old")
+    np.save("bright.npy", pictures(60, 2))
+    cli("run", "--no-site", "--out", "new")
+    text = cli("diff", "old", "new").output
+    assert "| bright | fid ≤ 3 | fail | pass |" in text
+    assert [line for line in text.splitlines() if line.startswith("| bright | FID (pixels)") and "(better)" in line]
+    assert "| good |" not in text
+    np.savez("real.npz", pictures(120, 9))
+    cli("run", "--no-site", "--out", "new")
+    text = cli("diff", "old", "new").output
+    assert ("not compared, because the protocol differs" in text, "FID" in text) == (True, False)
+
+
+def test_publish_pushes_the_site_and_spares_a_branch_of_the_users_own(cli):
+    write_project()
+    cli("run", "--no-site")
+    assert "inside a git repository" in cli("publish").output
+    git("init", "--bare", "remote.git")
+    for command in (["init"], ["config", "user.name", "Tester"], ["config", "user.email", "tester@example.org"]):
+        git(*command)
+    git("add", "reportgen.yml")
+    git("commit", "-m", "Plan")
+    assert "no remote named 'origin'" in cli("publish").output
+    git("remote", "add", "origin", "remote.git")
+    for _ in range(2):
+        assert cli("publish").exit_code == 0
+    assert git("show", "gh-pages:index.html", cwd="remote.git") == Path("report/site/index.html").read_text()
+    git("push", "origin", "HEAD:refs/heads/mine")
+    assert "did not publish" in cli("publish", "--branch", "mine").output
+    assert git("ls-tree", "--name-only", "mine", cwd="remote.git") == "reportgen.yml\n"
+
+
+def test_a_report_stored_by_the_first_release_still_opens_whole(cli):
+    shutil.copytree(Path(__file__).parent / "stored" / "schema-1", ".", dirs_exist_ok=True)
+    stored = saved()
+    for command in ("render", "card", "handout"):
+        assert cli(command).exit_code == 0
+    assert [m["value"] for m in saved()["measurements"]] == [m["value"] for m in stored["measurements"]]
+    assert saved()["verdicts"] == stored["verdicts"]
+    assert "Signed by" in brief()
+    assert cli("run", "--out", "again", "--no-site").exit_code in (0, 1)
+    assert saved("again")["declaration"]["changes"] == []
