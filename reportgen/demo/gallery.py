@@ -30,7 +30,8 @@ def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
         (
             "three photographs",
             "real",
-            "A cat, a coffee and a tripod, with their receipts.",
+            "The task is three distinct photographs of a cat, a coffee or a tripod, with receipts. The usual exercise "
+            "asks for four dogs, but scikit-image, where these come from, has none.",
             lambda to: _copies(to, "chelsea.png", "coffee.png", "camera.png"),
         ),
         (

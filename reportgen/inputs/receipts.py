@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
-from pydantic import ValidationError, field_validator
+from pydantic import ValidationError, ValidationInfo, field_validator
 
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.files import write_csv, write_text
@@ -44,6 +44,11 @@ _ORIGINS = {
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "tbd", "todo"}
 
 
+def _folded(text: str) -> str:
+    # macOS stores accents decomposed, and neither it nor Windows minds letter case.
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class Credit(PlanModel):
     """Who made a picture, and on what terms it may be used."""
 
@@ -58,19 +63,21 @@ class Credit(PlanModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _as_text(cls, value: Any) -> Any:
-        """A placeholder such as `n/a` states nothing, and a list is its items."""
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+    def _as_text(cls, value: Any, info: ValidationInfo) -> Any:
+        """One line of text. A placeholder such as `n/a` states nothing, and a list is its items."""
+        is_text_field = info.field_name in Receipt.model_fields
+        if is_text_field and isinstance(value, list) and all(isinstance(item, str) for item in value):
             value = "; ".join(value)
-        if isinstance(value, str):
-            return "" if value.strip().lower() in _BLANKS else printable(value.strip())
-        return value
-
-    @field_validator("origin", mode="wrap")
-    @classmethod
-    def _read_origin(cls, value: Any, validate: Any) -> Any:
-        word = plain_key(cls._as_text(value))
-        return validate(_ORIGINS.get(word, word))
+        if not isinstance(value, str):
+            return value
+        if info.field_name == "file":
+            return printable(value.strip())
+        text = " ".join(printable(value).replace("\0", " ").split())
+        text = "" if text.lower() in _BLANKS else text
+        if info.field_name == "origin":
+            word = plain_key(_folded(text).rstrip("."))
+            return _ORIGINS.get(word, word)
+        return text
 
 
 class Receipt(Credit):
@@ -163,6 +170,8 @@ def read_receipts(path: Path) -> tuple[list[Receipt], list[str]]:
             raise InputError(f"{path}, receipt {number}, {first['loc'][0]}: {cause}{value}") from error
         if receipts.setdefault(receipt.file, receipt) != receipt:
             raise InputError(f"{path}, receipt {number}: {receipt.file} already has a different receipt")
+    if not receipts:
+        raise InputError(f"{path} holds no receipts")
     return list(receipts.values()), list(unknown)
 
 
@@ -199,12 +208,18 @@ def _read_json(path: Path) -> Any:
         return json.loads(
             path.read_bytes(), object_pairs_hook=without_repeats, parse_int=str, parse_float=str, parse_constant=str
         )
+    except json.JSONDecodeError as error:
+        near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 20].split())
+        raise InputError(
+            f"{path}, line {error.lineno}: not valid JSON near {near!r} ({error.msg}); "
+            "JSON allows no comments, code fences or trailing commas"
+        ) from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
 
 
 def write_receipts(path: Path, receipts: Sequence[Receipt]) -> None:
-    """Write every column, in the format that the suffix names."""
+    """Write every column, as CSV or JSON where the suffix says so, and otherwise as YAML."""
     rows = [{column: getattr(receipt, column) for column in COLUMNS} for receipt in receipts]
     suffix = path.suffix.lower()
     if suffix == ".csv":
@@ -213,10 +228,8 @@ def write_receipts(path: Path, receipts: Sequence[Receipt]) -> None:
         write_csv(path, {column: [row[column] for row in rows] for column in COLUMNS})
     elif suffix == ".json":
         write_text(path, json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
-    elif suffix in (".yml", ".yaml"):
-        write_text(path, yaml.safe_dump(rows, sort_keys=False, allow_unicode=True))
     else:
-        raise InputError(f"{path}: receipts are written as .csv, .yml or .json")
+        write_text(path, yaml.safe_dump(rows, sort_keys=False, allow_unicode=True))
 
 
 class FileIndex:
@@ -229,21 +242,16 @@ class FileIndex:
             for spelling in self._spellings(folder_name, shown):
                 self._loose[spelling].append(name)
 
-    @classmethod
-    def _spellings(cls, folder_name: str, name: str) -> Iterator[str]:
+    @staticmethod
+    def _spellings(folder_name: str, name: str) -> Iterator[str]:
         """The ways that people refer to a file: with or without its folders and its suffix."""
         forms = {name, f"{folder_name}/{name}", posixpath.basename(name)}
-        yield from {cls._folded(spelling) for form in forms for spelling in (form, posixpath.splitext(form)[0])}
-
-    @staticmethod
-    def _folded(name: str) -> str:
-        # macOS stores accents decomposed, and neither it nor Windows minds letter case.
-        return unicodedata.normalize("NFC", name).casefold()
+        yield from {_folded(spelling) for form in forms for spelling in (form, posixpath.splitext(form)[0])}
 
     def find(self, written: str) -> str | None:
         if written in self._exact:
             return self._exact[written]
-        matches = self._loose.get(self._folded(written), [])
+        matches = self._loose.get(_folded(written), [])
         if len(matches) > 1:
             raise InputError(f"'{written}' could be {matches[0]} or {matches[1]}; write its whole path in the gallery")
         return matches[0] if matches else None

@@ -106,7 +106,7 @@ METRICS = {
         better="lower",
         meaning="The number of files whose C2PA Content Credentials fail a check, as when the picture was changed "
         "after it was signed.",
-        blind_spot="Absent credentials prove nothing: most pictures have none, and saving a copy removes them. "
+        blind_spot="Absent credentials prove nothing: most pictures have none, and saving a copy often removes them. "
         "The check is offline, so it cannot ask whether a certificate was revoked.",
         source="Coalition for Content Provenance and Authenticity, C2PA Technical Specification",
     ),
@@ -121,7 +121,7 @@ METRICS = {
         "photograph.",
     ),
     "origin_conflicts": Metric(
-        label="Declared real, marked generated",
+        label="Origin conflicts",
         question="provenance",
         kind="count",
         better="lower",

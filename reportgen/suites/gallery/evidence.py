@@ -167,7 +167,7 @@ def _reason(join: Join, findings: Sequence[Finding]) -> str:
         "made grey": first.is_grey != second.is_grey,
     }
     changes = ", ".join(edit for edit, was_made in edits.items() if was_made) or "recompressed or retouched"
-    return f"aligned, their fine detail agrees at {found.agreement:.2f}; the difference: {changes}"
+    return f"their fine detail agrees at {found.agreement:.2f} once they are aligned ({changes})"
 
 
 def _save_tables(

@@ -33,7 +33,7 @@ def _overview(saved: SavedSection) -> Chart:
         axes.set(title=title, xlim=(0, 1.08), xticks=[], ylim=(len(galleries) - 0.6, -0.6))
         axes.grid(False)
         axes.spines[:].set_visible(False)
-        axes.tick_params(length=0)
+        axes.tick_params(length=0, pad=8)
     row_of_axes[0].set_yticks(rows - 0.1, [textwrap.fill(short(gallery["title"], 40), 22) for gallery in galleries])
     summary = "; ".join(f"{short(g['title'])}: {g['sources']:,} of {g['files']:,}" for g in galleries[:6])
     return Chart(

@@ -1,5 +1,6 @@
 """Everything that is found out about each file of a gallery."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -128,7 +129,9 @@ class Inspector:
 
 
 def _source_key(written: str) -> str:
-    """One address, however it was pasted."""
+    """One address, however it was pasted. "Own work" names no original."""
+    if re.fullmatch(r"(my )?own( work| photo(graph)?)?|self|me|original", written, re.IGNORECASE):
+        return ""
     return written.removeprefix("https://").removeprefix("http://").removeprefix("www.").rstrip("/")
 
 

@@ -17,7 +17,7 @@ _AGAINST: dict[Use, tuple[str, str]] = {
 }
 _CREATIVE_COMMONS_WORDS = {
     r"^(https?://)?(www\.)?creativecommons\.org/(licenses|publicdomain)/|^creative commons": "cc ",
-    r"\(.*\)|/(deed|legalcode)[\w.-]*$|\b(international|unported|generic|universal|licen[cs]e)\b": " ",
+    r"\(cc[ -]?(by|0)[-\sncsad\d.]*\)|/(deed|legalcode)[\w.-]*$|\b(international|unported|generic|universal|licen[cs]e)\b": " ",
     r"attribution": "by",
     r"non[ -]?commercial": "nc",
     r"share[ -]?alike": "sa",

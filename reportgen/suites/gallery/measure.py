@@ -67,14 +67,17 @@ def _record_numbers(settings: Settings, recorder: Recorder, gallery: OpenGallery
     sources = max(found.source_number or 0 for found in findings)
     # A gallery is a census, not a sample, so its shares have no interval.
     shares = {"variety": sources, "unreadable": unreadable, "licensed": sum(found.is_licensed for found in findings)}
-    counts = {"files": n, "missing_alt_text": sum(not found.exhibit.receipt.alt_text for found in findings)}
+    counts = {
+        "files": n,
+        "missing_alt_text": sum(not found.exhibit.receipt.alt_text for found in findings),
+        "missing_files": len(gallery.unmatched),
+    }
     of_readable_files = {
         "sources": sources,
         "credentials_invalid": sum(found.credentials.state == "invalid" for found in findings),
         "generator_metadata": sum(bool(found.generator) for found in findings),
         "origin_conflicts": sum(found.origin_conflict for found in findings),
     }
-    counts["missing_files"] = len(gallery.unmatched)
     if settings.use:
         counts["licence_conflicts"] = sum(bool(found.licence_conflicts) for found in findings)
     if any(found.hash_ok is not None for found in findings):

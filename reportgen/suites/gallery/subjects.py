@@ -129,7 +129,7 @@ def classes_of(word: str) -> set[int]:
     for form in (plain, plain.removesuffix("s"), plain.removesuffix("es"), re.sub("ies$", "y", plain)):
         if form in words:
             return words[form]
-    close = [known for known in words if plain in known.split()] + difflib.get_close_matches(plain, words, cutoff=0.7)
+    close = [known for known in words if plain in known.split()] + difflib.get_close_matches(plain, words, cutoff=0.65)
     choices = list(dict.fromkeys(close))[:4]
     advice = f"did you mean {' or '.join(map(repr, choices))}?" if choices else "try a group such as dog, bird or food"
     raise ValueError(f"'{word}' is neither an ImageNet class nor a group of them; {advice}")
