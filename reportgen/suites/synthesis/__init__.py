@@ -1,0 +1,1 @@
+"""Rebuilding a target picture from noise by descending a perceptual loss."""

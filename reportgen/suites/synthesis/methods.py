@@ -1,0 +1,60 @@
+"""A method: the loss that is descended, and how."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from reportgen.inputs.sources import Source
+
+FeatureNetwork = Literal["vgg19", "vgg16", "resnet18", "siamese", "pixel"]
+Optimizer = Literal["adam", "sgd"]
+Distance = Literal["l1", "mse"]
+
+DEFAULT, SUBSTITUTE = "vgg19", "vgg16"
+BASELINES = ("pixel", "classifier")
+DEFAULT_STEPS = {"adam": 400, "sgd": 12_000}
+DEFAULT_STEP_SIZES = {"adam": 0.25, "sgd": 8.0}
+
+
+class Kind(NamedTuple):
+    label: str
+    modules: int = 0
+    default_layer: int = 0
+    repository: str = ""
+
+
+KINDS = {
+    "vgg19": Kind("VGG-19", 37, 9, "timm/vgg19.tv_in1k"),
+    "vgg16": Kind("VGG-16", 31, 9, "timm/vgg16.tv_in1k"),
+    "resnet18": Kind("ResNet-18", 9, 9, "timm/resnet18.a1_in1k"),
+    "siamese": Kind("Siamese", 8, 8),
+    "pixel": Kind("Pixels"),
+    "classifier": Kind("Classifier only"),
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    network: str | None
+    """None for the default, which may be substituted."""
+    layers: tuple[int, ...]
+    weights: Source | None
+    distance: Distance
+    optimizer: Optimizer
+    steps: int
+    step_size: float
+
+    @property
+    def loss_in_words(self) -> str:
+        if self.network == "classifier":
+            return "minus the logarithm of the classifier's probability of an 8; the target is never seen"
+        distance = "mean absolute" if self.distance == "l1" else "mean squared"
+        if self.network == "pixel":
+            return f"the {distance} difference of the pixels"
+        network = KINDS[self.network].label if self.network else "VGG"
+        modules = "module" if len(self.layers) == 1 else "modules"
+        return f"the {distance} difference of {network} activations after {modules} {', '.join(map(str, self.layers))}"
+
+    @property
+    def descent_in_words(self) -> str:
+        optimizer = "plain gradient descent" if self.optimizer == "sgd" else "Adam with coarse detail first"
+        return f"{optimizer}, {self.steps:,} steps of size {self.step_size:g}"

@@ -1,0 +1,171 @@
+"""What a plan says about synthesis."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from reportgen.core.models import OneOrMore, PlanModel
+from reportgen.core.results import CandidateRecord
+from reportgen.inputs.sources import Source
+from reportgen.suites.settings import Candidate, SuiteSettings
+from reportgen.suites.synthesis.catalog import METRICS
+from reportgen.suites.synthesis.methods import (
+    BASELINES,
+    DEFAULT_STEP_SIZES,
+    DEFAULT_STEPS,
+    KINDS,
+    SUBSTITUTE,
+    Distance,
+    FeatureNetwork,
+    Method,
+    Optimizer,
+)
+
+MIN_SIDE, DEFAULT_SIDE, MAX_SIDE = 8, 256, 2048
+
+Steps = Annotated[int, Field(ge=1, le=1_000_000)]
+StepSize = Annotated[float, Field(gt=0, le=1e9)]
+
+
+class Rival(PlanModel):
+    """A further method for the same targets and noise. A network's or an optimizer's name alone is short for it."""
+
+    name: str = Field("", max_length=200)
+    """The name of its row. Defaults to its network's, with whatever else differs from the section."""
+    network: FeatureNetwork | Literal["classifier"] | None = None
+    """As in the section, or `classifier` for ascent on the 8-or-not classifier alone. Defaults to the section's."""
+    layers: OneOrMore[int] = Field(default_factory=list)
+    """As in the section. Defaults to the section's where the network does."""
+    weights: Source | None = None
+    """As in the section. Defaults to the section's where the network does."""
+    distance: Distance | None = None
+    """Defaults to the section's."""
+    optimizer: Optimizer | None = None
+    """Defaults to the section's."""
+    steps: Steps | None = None
+    """Defaults to the section's if that is set, and else to the optimizer's."""
+    step_size: StepSize | None = None
+    """Defaults to the section's where the optimizer does, and else to the optimizer's."""
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        return {"optimizer" if str(value).strip().lower() in DEFAULT_STEPS else "network": value}
+
+
+class Row(NamedTuple):
+    """One judged result: a candidate's targets, rebuilt by one method."""
+
+    record: CandidateRecord
+    candidate: int
+    method: int
+
+
+class Settings(SuiteSettings):
+    """Rebuild target pictures from noise. Each candidate's `path` names targets: a picture or any image set."""
+
+    suite = "synthesis"
+    default_title = "Synthesis from noise"
+    catalog = METRICS
+
+    network: FeatureNetwork | None = None
+    """`vgg19`, `vgg16`, `resnet18`, `siamese` or `pixel`. Unset, it is `vgg19`, or `vgg16` where that cannot be had."""
+    layers: OneOrMore[int] = Field(default_factory=list)
+    """Compare the activations after this many modules; several layers are averaged. Defaults to 9 for VGG, to the
+    pooled features for ResNet-18 and to the embedding for the Siamese network."""
+    weights: Source | None = None
+    """A local state dict or safetensors file of the network, in torchvision's layout."""
+    distance: Distance = "l1"
+    """What is descended: `l1` or `mse`. The reported `loss` is always L1."""
+    optimizer: Optimizer = "adam"
+    """`adam` is the fast default; `sgd` is the classic recipe's plain gradient descent."""
+    steps: Steps | None = None
+    """Defaults to 400 for `adam` and 12,000 for `sgd`."""
+    step_size: StepSize | None = None
+    """Defaults to 0.25 for `adam` and 8 for `sgd`."""
+    compare: OneOrMore[Rival] = Field(default_factory=list, max_length=20)
+    """Further methods to run on the same targets and noise, such as `[resnet18, siamese, pixel, classifier, sgd]`."""
+    size: int | None = Field(None, ge=MIN_SIDE, le=MAX_SIDE)
+    """Resize each target so that its longer side has this many pixels. Unset, only targets over 256 are shrunk."""
+    invert: bool | None = None
+    """Descend towards max − x, as the classic recipe does. Unset, that is done for grey targets of 28×28 only."""
+    starts: int = Field(1, ge=1, le=100)
+    """Runs for each target and each of the plan's seeds. Every start is other noise, and counts as one draw."""
+
+    @model_validator(mode="after")
+    def _methods_fit(self) -> Self:
+        for method in self.methods():
+            kind = KINDS[method.network or SUBSTITUTE]
+            if method.layers and not kind.modules:
+                raise ValueError(f"{method.network} has no layers to choose from")
+            if not all(1 <= layer <= kind.modules for layer in method.layers):
+                hint = "" if method.network else " (name `network: vgg19` to go deeper)"
+                raise ValueError(f"layers of {method.network or 'VGG'} run from 1 to {kind.modules}{hint}")
+            if method.weights and not kind.repository:
+                raise ValueError(f"{method.network} takes no weights file")
+        for name, count in Counter(self.method_names()).items():
+            if count > 1:
+                raise ValueError(f"two methods are called '{name}'; remove one from `compare`, or give it a `name`")
+        return self
+
+    def methods(self) -> list[Method]:
+        """The section's own method, then its rivals."""
+        return [self._method(rival) for rival in (Rival(), *self.compare)]
+
+    def _method(self, rival: Rival) -> Method:
+        network, optimizer = rival.network or self.network, rival.optimizer or self.optimizer
+        layers = rival.layers or (self.layers if network == self.network else [])
+        default_layer = KINDS[network or SUBSTITUTE].default_layer
+        step_size = rival.step_size or (self.step_size if optimizer == self.optimizer else None)
+        return Method(
+            network=network,
+            layers=tuple(sorted(set(layers))) or ((default_layer,) if default_layer else ()),
+            weights=rival.weights or (self.weights if network == self.network else None),
+            distance=rival.distance or self.distance,
+            optimizer=optimizer,
+            steps=rival.steps or self.steps or DEFAULT_STEPS[optimizer],
+            step_size=step_size or DEFAULT_STEP_SIZES[optimizer],
+        )
+
+    def method_names(self) -> list[str]:
+        def name_of(rival: Rival) -> str:
+            network = rival.network or self.network
+            differences = [
+                rival.layers and f"layers {' '.join(map(str, rival.layers))}",
+                rival.distance and rival.distance.upper(),
+                rival.optimizer and {"sgd": "plain descent", "adam": "Adam"}[rival.optimizer],
+                rival.steps and f"{rival.steps} steps",
+                rival.step_size and f"step size {rival.step_size:g}",
+            ]
+            return ", ".join([KINDS[network].label if network else "VGG", *map(str, filter(None, differences))])
+
+        return [rival.name or name_of(rival) for rival in (Rival(), *self.compare)]
+
+    def rows(self) -> list[Row]:
+        methods, names = self.methods(), self.method_names()
+
+        def record(candidate: Candidate, index: int) -> CandidateRecord:
+            method = methods[index]
+            # A baseline copies the target or fools the classifier, so it must never be recommended.
+            is_constructed = candidate.origin == "constructed" or (index > 0 and method.network in BASELINES)
+            name, description = candidate.name, candidate.description
+            if self.compare:
+                name = names[index] if len(self.candidates) == 1 else f"{name}: {names[index]}"
+                description = f"Descends {method.loss_in_words}." if len(self.candidates) == 1 else ""
+                if description and index and method.descent_in_words != methods[0].descent_in_words:
+                    description += f" It uses {method.descent_in_words}."
+            origin: Literal["constructed", "generated"] = "constructed" if is_constructed else "generated"
+            return CandidateRecord(name=name, origin=origin, description=description)
+
+        return [
+            Row(record(candidate, method), position, method)
+            for position, candidate in enumerate(self.candidates)
+            for method in range(len(methods))
+        ]
+
+    def judged(self) -> list[CandidateRecord]:
+        return [row.record for row in self.rows()]
+
+    def ranking_metric(self) -> str:
+        """Rivals are ranked by a measure that none of them descends."""
+        return self.rank_by or ("ssim" if self.compare else "loss")
