@@ -12,10 +12,10 @@ _TRAINING, _SAMPLES, _FID = 240, 200, 18
 _GENERATORS = {
     "flags": (
         "Flag rules",
-        "flag denoiser",
+        "square chain",
         fit_flags,
-        "A small denoising network that chooses the bright squares in six steps from noise, "
-        "and fills them from two learnt histograms.",
+        "An autoregressive model, trained briefly, that chooses each square from those before it, "
+        "and fills it from one of two learnt histograms.",
     ),
     "voronoi": (
         "Voronoi rules",
@@ -49,7 +49,7 @@ def _section(folder: Path, kind: str, random: np.random.Generator) -> dict[str, 
 
     by_the_rules = make_painter(kind)
     training = save("training", by_the_rules, _TRAINING)
-    generator = fit(np.load(folder / training), random)
+    generator = fit(np.load(folder / training))
     return {
         "name": f"scm-{kind}",
         "title": title,

@@ -1,4 +1,4 @@
-"""Three small generators, each fitted to images of one family. None is told the family's rules."""
+"""Three small generators, each fitted to images of one family. They know its layout, but none of its rules."""
 
 from collections.abc import Sequence
 
@@ -16,38 +16,32 @@ from reportgen.suites.scm.voronoi.cells import find_cells
 from reportgen.suites.scm.voronoi.painting import shade, tessellate
 
 
-def fit_flags(images: Sequence[np.ndarray], random: np.random.Generator) -> Painter:
-    """A denoising network over the squares, run as a Markov chain from noise, and two learnt histograms."""
+def fit_flags(images: Sequence[np.ndarray]) -> Painter:
+    """A logistic regression of each square on those before it, and two learnt histograms."""
     squares = [cut(pixels, SQUARE) for pixels in images]
     masks = np.array([bright_squares(square) for square in squares])
     counts = np.sum([histograms(square, mask) for square, mask in zip(squares, masks, strict=True)], axis=0)
     table = quantile_table(counts / counts.sum(axis=1, keepdims=True))
-    hidden, batch, step = 32, 64, 0.3
-    encode, decode = random.normal(0, 0.05, (masks.shape[1], hidden)), np.zeros((hidden, masks.shape[1]))
-    bias, usual = np.zeros(masks.shape[1]), masks.mean(axis=0)
-
-    def corrupt(clean: np.ndarray, share: float | np.ndarray, random: np.random.Generator) -> np.ndarray:
-        return np.where(random.random(clean.shape) < share, random.random(clean.shape) < usual, clean) - usual
-
-    for _ in range(2000):
-        clean = random.choice(masks, batch)
-        noisy = corrupt(clean, random.random((batch, 1)), random)
-        code = np.tanh(noisy @ encode)
-        error = (expit(code @ decode + bias) - clean) / batch
-        encode -= 0.1 * step * noisy.T @ (error @ decode.T * (1 - code**2))
-        decode -= step * code.T @ error
-        bias -= step * error.sum(axis=0)
+    size = masks.shape[1]
+    # Column 0 is a constant, and square i sees only the squares before it.
+    inputs = np.hstack([np.ones((len(masks), 1)), masks * 2.0 - 1]).astype(np.float32)
+    visible = np.tri(size, size + 1, dtype=np.float32)
+    weights, velocity = np.zeros_like(visible), np.zeros_like(visible)
+    rates = 4 * visible / visible.sum(axis=1, keepdims=True) / len(masks)
+    for _ in range(30):
+        velocity = 0.9 * velocity - rates * ((expit(inputs @ weights.T) - masks).T @ inputs)
+        weights += velocity
 
     def paint(random: np.random.Generator) -> np.ndarray:
-        mask = np.zeros(len(usual), bool)
-        for share in np.linspace(1, 0, 6):
-            mask = random.random(len(mask)) < expit(np.tanh(corrupt(mask, share, random) @ encode) @ decode + bias)
-        return assemble(fill(mask, table, random))
+        drawn = np.append(1.0, np.zeros(size))
+        for square, threshold in enumerate(random.logistic(size=size)):
+            drawn[square + 1] = 1 if weights[square] @ drawn > threshold else -1
+        return assemble(fill(drawn[1:] > 0, table, random))
 
     return paint
 
 
-def fit_voronoi(images: Sequence[np.ndarray], random: np.random.Generator) -> Painter:
+def fit_voronoi(images: Sequence[np.ndarray]) -> Painter:
     """Kernel estimates of the number of cells, and of shade given a cell's share of the image."""
     found = [find_cells(pixels) for pixels in images]
     counts = np.array([np.count_nonzero(~cells.doubtful) for cells in found])
@@ -64,7 +58,7 @@ def fit_voronoi(images: Sequence[np.ndarray], random: np.random.Generator) -> Pa
     return paint
 
 
-def fit_alphabet(images: Sequence[np.ndarray], random: np.random.Generator) -> Painter:
+def fit_alphabet(images: Sequence[np.ndarray]) -> Painter:
     """A codebook of tiles, and the odds of each tile given the tiles to its left and above."""
     codebook: dict[bytes, int] = {}
     codes = [[codebook.setdefault(tile.tobytes(), len(codebook)) for tile in cut(pixels, TILE)] for pixels in images]

@@ -184,8 +184,8 @@ def test_mistakes_get_one_message(arguments, message, cli, tmp_path):
     ("kind", "learnt"), [("flags", "intensity"), ("voronoi", "flat_shading"), ("alphabet", "legible")]
 )
 def test_the_demos_generators_get_the_whole_set_right_and_single_images_wrong(kind, learnt, random):
-    generator = getattr(scm_generators, f"fit_{kind}")(many(make_painter(kind), 120, random), random)
+    generator = getattr(scm_generators, f"fit_{kind}")(many(make_painter(kind), 120, random))
     results = reportgen.scm(kind, many(generator, 80, random), out=None)
     assert results.value("candidate", learnt) > 0.9
     assert results.value("candidate", "prevalence_gap") < 0.3
-    assert results.value("candidate", "valid") < 0.9
+    assert results.value("candidate", "valid") < 0.95

@@ -14,7 +14,6 @@ from reportgen.suites.scm.checker import Checker
 from reportgen.suites.scm.judging import worst_rows
 from reportgen.suites.scm.reading import Readings, images_at
 
-_WORST, _RANDOM = 4, 4
 _MARK = (255, 140, 0)
 _FRACTIONAL = {"intensity", "texture", "shade_order", "flat_shading", "legible", "morans_i", "correlation", "noise"}
 
@@ -32,17 +31,18 @@ def save_pictures(
     recorder: Recorder, index: int, images: ImageSet, readings: Readings, checker: Checker, limits: Mapping[str, float]
 ) -> list[dict[str, Any]]:
     """Save a random draw and the worst images with overlays. Returns what the page says about the latter."""
-    worst = worst_rows(readings, limits, _WORST)
-    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:_RANDOM].tolist()
+    count = 4 if len(recorder.section.candidates) <= 8 else 2  # Keeps the page light.
+    worst = worst_rows(readings, limits, count)
+    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:count].tolist()
     pixels = dict(images_at(images, [*drawn, *(int(readings.positions[row]) for row, _ in worst)]))
     if drawn:
-        sheet = contact_sheet([pixels[position] for position in drawn], _RANDOM, 192, 8)
-        recorder.picture(f"random-{index}.webp", sheet, quality=80)
+        sheet = contact_sheet([pixels[position] for position in drawn], count, 192, 8)
+        recorder.picture(f"random-{index}.webp", sheet, quality=50)
     shown = []
     for rank, (row, rule) in enumerate(worst):
         position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
         marks = checker.marks(pixels[position], rule, limits[rule])
-        recorder.picture(file, overlay(pixels[position], marks), lossless=True, quality=0)
+        recorder.picture(file, overlay(pixels[position], marks), quality=60)
         shown.append(
             {
                 "file": file,
