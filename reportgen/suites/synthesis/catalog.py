@@ -44,7 +44,8 @@ METRICS = {
         headline=True,
         meaning="Structural similarity of the saved 8-bit result to the target: brightness, contrast and pattern, "
         "compared in windows of 7×7 pixels. It is 1 for equal pictures. No row descends it.",
-        formula=r"\frac{(2\mu_x\mu_t + c_1)(2\sigma_{xt} + c_2)}{(\mu_x^2 + \mu_t^2 + c_1)(\sigma_x^2 + \sigma_t^2 + c_2)}",
+        formula=r"\frac{(2\mu_x\mu_t + c_1)(2\sigma_{xt} + c_2)}"
+        r"{(\mu_x^2 + \mu_t^2 + c_1)(\sigma_x^2 + \sigma_t^2 + c_2)}",
         blind_spot="A faint tint on a black ground, or a shift by one pixel, costs far more than the eye would charge.",
         source="Wang, Bovik, Sheikh and Simoncelli, 2004",
     ),

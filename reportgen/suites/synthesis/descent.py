@@ -42,20 +42,20 @@ def frame_steps(steps: int) -> np.ndarray:
     return _early_heavy(steps, FRAMES)
 
 
-class CoarseFirstAdam:
-    """Adam with cosine decay, whose steps are enlarged at low spatial frequencies.
+class Adam:
+    """Adam with cosine decay, whose steps may be enlarged at low spatial frequencies.
 
     Convolutional features answer to edges and barely to the level of a flat area, so plain steps spend most of
     their time creeping towards the right brightness.
     """
 
-    def __init__(self, pictures: Tensor, steps: int, step_size: float) -> None:
-        self._steps, self._step_size = steps, step_size
+    def __init__(self, pictures: Tensor, method: Method) -> None:
+        self._steps, self._step_size = method.steps, method.step_size
         self._mean, self._square = torch.zeros_like(pictures), torch.zeros_like(pictures)
         height, width = self._shape = pictures.shape[2:]
         frequency = torch.fft.fftfreq(height)[:, None] ** 2 + torch.fft.rfftfreq(width) ** 2
         gain = ((0.25 + _GAIN_CORNER**2) / (frequency + _GAIN_CORNER**2)) ** (_GAIN_EXPONENT / 2)
-        self._gain = gain.to(pictures.device)
+        self._gain = gain.to(pictures.device) if method.kind.coarse_first else 1
 
     def __call__(self, gradient: Tensor, step: int) -> Tensor:
         first, second = _BETAS
@@ -70,7 +70,7 @@ class CoarseFirstAdam:
 def descend(loss: Loss, noise: Tensor, method: Method, advance: Callable[[int], None] = lambda _: None) -> Descent:
     """Every picture follows its own gradient: sharing a batch changes nothing but rounding."""
     pictures = noise.clone()
-    adam = CoarseFirstAdam(pictures, method.steps, method.step_size) if method.optimizer == "adam" else None
+    adam = Adam(pictures, method) if method.optimizer == "adam" else None
     on_curve, filmed = set(curve_steps(method.steps).tolist()), frame_steps(method.steps).tolist()
     curves, frames = [], []
     for step in range(method.steps + 1):

@@ -45,6 +45,7 @@ def _architecture(role: Role) -> nn.Sequential:
     if role == "judge":
         return nn.Sequential(
             nn.Flatten(),
+            nn.LayerNorm(784),
             nn.Linear(784, 128),
             nn.LeakyReLU(0.1),
             nn.Linear(128, 64),
@@ -76,7 +77,7 @@ def _classifier_loss(layers: nn.Sequential, digits: Tensor, labels: Tensor) -> T
     noise = (1.2 * brightness + 0.5 * contrast * torch.randn_like(digits[:_NON_DIGITS])).clamp(0, 1)
     is_eight = functional.pad((labels == 8).float(), (0, _NON_DIGITS))
     logits = layers(torch.cat([digits, noise]))[:, 0]
-    return functional.binary_cross_entropy_with_logits(logits, is_eight, pos_weight=torch.tensor(2.0))
+    return functional.binary_cross_entropy_with_logits(logits, is_eight)
 
 
 def _contrastive_loss(layers: nn.Sequential, digits: Tensor, labels: Tensor) -> Tensor:
@@ -103,8 +104,10 @@ def _train(role: Role, layers: nn.Sequential) -> Arrays:
     loss_of = _contrastive_loss if role == "siamese" else _classifier_loss
     optimizer = torch.optim.Adam(layers.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, total_steps=_STEPS, pct_start=0.15)
+    # Eights are a tenth of the digits; the classifiers see more of them, or they would miss the unusual ones.
+    chances = torch.where(labels[:TRAINING_DIGITS] == 8, 1.0 if role == "siamese" else 6.0, 1.0)
     with progress(f"Training the {role} network", _STEPS) as advance:
-        for chosen in torch.randint(TRAINING_DIGITS, (_STEPS, _BATCH)):
+        for chosen in chances.multinomial(_STEPS * _BATCH, replacement=True).view(_STEPS, _BATCH):
             optimizer.zero_grad()
             loss_of(layers, _roughened(digits[chosen]), labels[chosen]).backward()
             optimizer.step()

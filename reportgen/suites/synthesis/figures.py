@@ -68,5 +68,5 @@ def _curves(saved: SavedSection, names: list[str]) -> Chart:
     if is_comparison:
         legend_below(figure)
     caption = "Means over all runs, on logarithmic axes that end at a millionth. "
-    caption += "A loss that levels off while its gradient does not is a step too large for what is left to correct."
+    caption += "The gradient is the one that the optimizer was given, which for Adam is smoothed."
     return Chart("curves", figure, "Loss and gradient sum against the step", caption)

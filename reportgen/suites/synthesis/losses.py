@@ -11,6 +11,9 @@ from torch.nn import functional
 from reportgen.suites.synthesis.digit_networks import as_digits
 from reportgen.suites.synthesis.methods import Distance
 
+_CONVINCED = 7.0
+"""The logit, a probability of 0.999, at which ascent stops. Adam would otherwise push on for ever."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -121,7 +124,8 @@ class ClassifierLoss:
         self._classifier, self._batch = classifier, batch
 
     def value(self, pictures: Tensor) -> Tensor:
-        return functional.softplus(-self._classifier(as_digits(self._batch.as_pixels(pictures).clamp(0, 1)))[:, 0])
+        logits = self._classifier(as_digits(self._batch.as_pixels(pictures).clamp(0, 1)))[:, 0]
+        return functional.softplus(-logits.clamp_max(_CONVINCED))
 
     def value_and_gradient(self, pictures: Tensor, softness: float = 0) -> tuple[Tensor, Tensor]:
         pictures = pictures.detach().requires_grad_()

@@ -13,6 +13,7 @@ DEFAULT, SUBSTITUTE = "vgg19", "vgg16"
 BASELINES = ("pixel", "classifier")
 DEFAULT_STEPS = {"adam": 400, "sgd": 12_000}
 DEFAULT_STEP_SIZES = {"adam": 0.25, "sgd": 8.0}
+_OUTPUTS = {"resnet18": "ResNet-18's pooled features", "siamese": "the Siamese network's embeddings"}
 
 
 class Kind(NamedTuple):
@@ -20,15 +21,17 @@ class Kind(NamedTuple):
     modules: int = 0
     default_layer: int = 0
     repository: str = ""
+    coarse_first: bool = True
+    """Whether Adam's steps are enlarged at low frequencies. Losses that are not about layout do better without."""
 
 
 KINDS = {
     "vgg19": Kind("VGG-19", 37, 9, "timm/vgg19.tv_in1k"),
     "vgg16": Kind("VGG-16", 31, 9, "timm/vgg16.tv_in1k"),
-    "resnet18": Kind("ResNet-18", 9, 9, "timm/resnet18.a1_in1k"),
+    "resnet18": Kind("ResNet-18", 9, 9, "timm/resnet18.a1_in1k", coarse_first=False),
     "siamese": Kind("Siamese", 8, 8),
     "pixel": Kind("Pixels"),
-    "classifier": Kind("Classifier only"),
+    "classifier": Kind("Classifier only", coarse_first=False),
 }
 
 
@@ -44,6 +47,11 @@ class Method:
     step_size: float
 
     @property
+    def kind(self) -> Kind:
+        """An unnamed network must also work as its substitute."""
+        return KINDS[self.network or SUBSTITUTE]
+
+    @property
     def loss_in_words(self) -> str:
         if self.network == "classifier":
             return "minus the logarithm of the classifier's probability of an 8; the target is never seen"
@@ -51,10 +59,12 @@ class Method:
         if self.network == "pixel":
             return f"the {distance} difference of the pixels"
         network = KINDS[self.network].label if self.network else "VGG"
+        if self.network in _OUTPUTS and self.layers == (self.kind.modules,):
+            return f"the {distance} difference of {_OUTPUTS[self.network]}"
         modules = "module" if len(self.layers) == 1 else "modules"
         return f"the {distance} difference of {network} activations after {modules} {', '.join(map(str, self.layers))}"
 
     @property
     def descent_in_words(self) -> str:
-        optimizer = "plain gradient descent" if self.optimizer == "sgd" else "Adam with coarse detail first"
+        optimizer = "plain gradient descent" if self.optimizer == "sgd" else "Adam"
         return f"{optimizer}, {self.steps:,} steps of size {self.step_size:g}"

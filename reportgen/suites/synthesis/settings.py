@@ -95,7 +95,7 @@ class Settings(SuiteSettings):
     @model_validator(mode="after")
     def _methods_fit(self) -> Self:
         for method in self.methods():
-            kind = KINDS[method.network or SUBSTITUTE]
+            kind = method.kind
             if method.layers and not kind.modules:
                 raise ValueError(f"{method.network} has no layers to choose from")
             if not all(1 <= layer <= kind.modules for layer in method.layers):
