@@ -70,7 +70,7 @@ def speed(n: int = 3000) -> None:
 
 
 def accuracy(n: int = 2000) -> None:
-    """Rates on images from the tests' own painters, which share no code with reportgen. Takes about ten minutes."""
+    """Rates on images from the tests' own painters, which share no code with reportgen. Takes several minutes."""
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.scm import by_the_rules as rules
 

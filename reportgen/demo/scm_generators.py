@@ -34,7 +34,7 @@ def fit_flags(images: Sequence[np.ndarray]) -> Painter:
 
     def paint(random: np.random.Generator) -> np.ndarray:
         drawn = np.append(1.0, np.zeros(size))
-        for square, threshold in enumerate(random.logistic(size=size)):
+        for square, threshold in enumerate(random.logistic(np.zeros(size))):
             drawn[square + 1] = 1 if weights[square] @ drawn > threshold else -1
         return assemble(fill(drawn[1:] > 0, table, random))
 
