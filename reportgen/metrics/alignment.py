@@ -52,13 +52,6 @@ def sketch(pixels: np.ndarray) -> Image.Image:
     return image
 
 
-def layout(image: Image.Image) -> np.ndarray:
-    """A vector that resizing, flipping and loss of colour leave alone: the sizes of a sketch's lowest cosines."""
-    small = np.asarray(image.resize((32, 32), Image.Resampling.BILINEAR), np.float32)
-    frequency = np.hypot(*np.ogrid[:12, :12])
-    return (np.abs(fft.dctn(small, norm="ortho")[:12, :12]) * frequency).astype(np.float32).ravel()
-
-
 def align(first: Image.Image, second: Image.Image) -> Alignment:
     """The best way found to lay the second sketch over the first, allowing for resizing, cropping and flipping."""
     first, second = first.convert("F"), second.convert("F")
@@ -196,7 +189,7 @@ def _step(box: Box, pair: np.ndarray) -> Box:
     """One Lucas–Kanade step in shift and stretch along each axis."""
     fixed, moving = pair
     height, width = fixed.shape
-    y, x = np.ogrid[-0.5 : 0.5 : height * 1j, -0.5 : 0.5 : width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-0.5 : 0.5 : height * 1j, -0.5 : 0.5 : width * 1j]
     down, across = np.gradient((fixed + moving) / 2, 1 / height, 1 / width)
     slopes = np.stack([across, across * x, down, down * y]).reshape(4, -1)
     moves = np.linalg.lstsq(slopes @ slopes.T, slopes @ (moving - fixed).ravel())[0].reshape(2, 2)

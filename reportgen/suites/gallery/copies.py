@@ -7,15 +7,17 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 from scipy.cluster.hierarchy import DisjointSet
+from threadpoolctl import threadpool_limits
 
 from reportgen.core.parallel import batched, parallel_map
 from reportgen.core.progress import progress
-from reportgen.metrics.alignment import SAME_PICTURE, Alignment, align, layout
+from reportgen.metrics.alignment import SAME_PICTURE, Alignment, align
+from reportgen.metrics.layouts import part_layouts, unit_rows, whole_layouts
 
-NEIGHBOURS = (4, 1)
+NEIGHBOURS = (3, 2)
 """How many look-alikes each picture is compared with at a time: by the network's features, and by layout."""
 
-_BLOCK = 256
+_BLOCK = 64
 _ALIGNED_TOGETHER = 32
 
 Evidence = Literal["bytes", "pixels", "receipt", "alignment"]
@@ -53,16 +55,13 @@ class Sources:
         """Align each picture with its few nearest strangers, and go on from those that turn out to be copies."""
         if len(positions) < 2:
             return
-        layouts = np.stack([layout(sketch) for sketch in sketches])
-        views = (_unit(features), _unit(layouts))
+        look_alikes = _LookAlikes(features, sketches)
         tried: set[tuple[int, int]] = set()
-        searching = np.arange(len(positions))
-        while len(searching):
+        searching = list(range(len(positions)))
+        while searching:
             group = np.array([self.groups[position] for position in positions])
-            proposed = {
-                pair for view, k in zip(views, NEIGHBOURS, strict=True) for pair in _nearest(view, searching, group, k)
-            }
-            cosine = {pair: float(views[0][pair[0]] @ views[0][pair[1]]) for pair in proposed - tried}
+            proposed = look_alikes.pairs(searching, group)
+            cosine = {pair: look_alikes.cosine(*pair) for pair in proposed - tried}
             tried |= proposed
             joined = set()
             with progress("Comparing look-alikes", len(cosine)) as advance:
@@ -77,22 +76,39 @@ class Sources:
                             joined |= {a, b}
                     advance(len(batch))
             # Copies crowd each other's neighbourhoods, and may have hidden a further one.
-            searching = np.array(sorted(joined), int)
+            searching = sorted(joined)
 
     def _join(self, join: Join) -> None:
         if self.groups.merge(join.first, join.second):
             self.joins.append(join)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+class _LookAlikes:
+    """Proposes the pairs that are worth aligning, from matrix products of short vectors."""
 
+    def __init__(self, features: np.ndarray, sketches: Sequence[Image.Image]) -> None:
+        self._features = unit_rows(features)
+        self._sketches = sketches
+        self._wholes = np.stack([whole_layouts(sketch) for sketch in sketches], axis=1)
 
-def _nearest(vectors: np.ndarray, rows: np.ndarray, group: np.ndarray, k: int) -> Iterator[tuple[int, int]]:
-    """Each row paired with its k most similar rows from other groups, the lower number first."""
-    k = min(k, len(vectors))
-    for block in np.split(rows, range(_BLOCK, len(rows), _BLOCK)):
-        similarity = vectors[block] @ vectors.T
-        similarity[group[block, None] == group] = -np.inf
-        for row, nearest in zip(block.tolist(), np.argpartition(similarity, -k)[:, -k:].tolist(), strict=True):
-            yield from ((min(row, other), max(row, other)) for other in nearest if group[other] != group[row])
+    def cosine(self, first: int, second: int) -> float:
+        return float(self._features[first] @ self._features[second])
+
+    def pairs(self, rows: Sequence[int], group: np.ndarray) -> set[tuple[int, int]]:
+        """Each row with its most similar rows from other groups, the lower number first."""
+        pairs: set[tuple[int, int]] = set()
+        with progress("Finding look-alikes", len(rows)) as advance, threadpool_limits(1):
+            for found in parallel_map(lambda block: list(self._nearest(block, group)), batched(rows, _BLOCK)):
+                pairs.update(found)
+                advance(_BLOCK)
+        return pairs
+
+    def _nearest(self, rows: list[int], group: np.ndarray) -> Iterator[tuple[int, int]]:
+        for row, by_features in zip(rows, self._features[rows] @ self._features.T, strict=True):
+            by_layout = (part_layouts(self._sketches[row]) @ self._wholes.swapaxes(1, 2)).max(axis=(0, 1))
+            strangers = np.flatnonzero(group != group[row])
+            for similarity, k in zip((by_features, by_layout), NEIGHBOURS, strict=True):
+                nearest = (
+                    strangers if len(strangers) <= k else strangers[np.argpartition(similarity[strangers], -k)[-k:]]
+                )
+                yield from ((min(row, other), max(row, other)) for other in nearest.tolist())

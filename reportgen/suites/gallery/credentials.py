@@ -13,6 +13,14 @@ State = Literal["absent", "valid", "untrusted", "invalid", "remote"]
 
 _STATES: dict[str, State] = {"Trusted": "valid", "Valid": "untrusted"}
 _UNTRUSTED = "signingCredential.untrusted"
+_IN_WORDS = {
+    "assertion.dataHash.mismatch": "the file was changed after signing",
+    "assertion.hashedURI.mismatch": "a signed statement was changed",
+    "claimSignature.mismatch": "the signature does not match",
+    "ingredient.manifest.missing": "an earlier step's credentials are missing",
+    "signingCredential.expired": "the signer's certificate has expired",
+    "manifest.unreadable": "they cannot be read",
+}
 # A picture can name addresses for its manifest, its certificate's status and its signer's identity.
 _OFFLINE: dict[str, Any] = {
     "verify": {"remote_manifest_fetch": False, "ocsp_fetch": False},
@@ -28,6 +36,11 @@ class Credentials:
     """The standard's codes for the checks that failed."""
     source_types: tuple[str, ...] = ()
     """The IPTC digital source types that its actions declare."""
+
+    @property
+    def problem(self) -> str:
+        """The failures in plain words, where there are such words."""
+        return "; ".join(dict.fromkeys(_IN_WORDS.get(code, code) for code in self.failures))
 
 
 class CredentialsReader:

@@ -65,7 +65,8 @@ def save_evidence(
 
     def card(position: int) -> dict[str, Any]:
         row = {key: _clipped(value) if isinstance(value, str) else value for key, value in rows[position].items()}
-        return row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": repeats[row["source_number"]]}
+        files_of_source = repeats[findings[position].source_number]
+        return row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": files_of_source}
 
     def side(position: int) -> dict[str, str]:
         return {"file": _clipped(rows[position]["file"]), "thumbnail": thumbnails[position]}
@@ -140,6 +141,7 @@ def _row(found: Finding, settings: Settings) -> dict[str, Any]:
         "credentials": found.credentials.state,
         "signer": found.credentials.signer,
         "credential_failures": ", ".join(found.credentials.failures),
+        "credential_problem": found.credentials.problem,
         "generator": found.generator,
         "digital_source_type": ", ".join(found.source_types),
         "origin_conflict": found.origin_conflict,

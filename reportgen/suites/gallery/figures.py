@@ -52,6 +52,8 @@ def _pairs(saved: SavedSection) -> Chart:
     figure, axes = new_figure(4.8, 2.9)
     is_crowded = len(cosine) > 300
     for index, (label, chosen) in enumerate({"Kept apart": ~joined, "One source": joined}.items()):
+        if not chosen.any():
+            continue
         style = {"s": 8 if is_crowded else 26, "alpha": 0.7, "linewidths": 0, "rasterized": is_crowded}
         axes.scatter(cosine[chosen], agreement[chosen], label=label, **style, **series_style(index))
     axes.axhline(threshold, color=INK, linewidth=0.8, linestyle="--", label=f"Threshold, {threshold:g}")

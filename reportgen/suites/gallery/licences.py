@@ -17,7 +17,8 @@ _AGAINST: dict[Use, tuple[str, str]] = {
 }
 _CREATIVE_COMMONS_WORDS = {
     r"^(https?://)?(www\.)?creativecommons\.org/(licenses|publicdomain)/|^creative commons": "cc ",
-    r"\(cc[ -]?(by|0)[-\sncsad\d.]*\)|/(deed|legalcode)[\w.-]*$|\b(international|unported|generic|universal|licen[cs]e)\b": " ",
+    r"\(cc[ -]?(by|0)[-\sncsad\d.]*\)": " ",
+    r"/(deed|legalcode)[\w.-]*$|\b(international|unported|generic|universal|licen[cs]e)\b": " ",
     r"attribution": "by",
     r"non[ -]?commercial": "nc",
     r"share[ -]?alike": "sa",
@@ -42,7 +43,7 @@ class Licence:
         if not uses:
             return []
         if not self.granted:
-            return ["no licence is granted"]
+            return ["no licence is granted" if self.name else "none is stated"]
         if self.terms is None:
             return ["its terms are not known to reportgen"]
         return [reason for use, (term, reason) in _AGAINST.items() if use in uses and term in self.terms]

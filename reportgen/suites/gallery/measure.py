@@ -24,7 +24,8 @@ def weights_for(settings: Settings) -> list[Weights]:
 
 def measure(settings: Settings, recorder: Recorder) -> None:
     galleries = open_galleries(settings)
-    credentials = CredentialsReader(settings.trust_anchors and settings.trust_anchors.require_path("trust anchors"))
+    anchors = settings.trust_anchors
+    credentials = CredentialsReader(anchors.require_path("trust anchors") if anchors else None)
     encoder = load_encoder(settings.classifier)
     assert encoder.weights
     recorder.weights(encoder.weights)
@@ -34,7 +35,7 @@ def measure(settings: Settings, recorder: Recorder) -> None:
         f"joined from an agreement of {SAME_PICTURE:g}"
     )
     recorder.protocol["Content Credentials"] = "checked offline, trusting " + (
-        f"the signers in {settings.trust_anchors.label}" if settings.trust_anchors else "no signer"
+        f"the signers in {anchors.label}" if anchors else "no signer"
     )
     classes = len(required_classes(settings.require))
     if settings.require:
