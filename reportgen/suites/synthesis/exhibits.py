@@ -54,8 +54,9 @@ class Exhibits:
         columns = min(len(films) + 1, 7)
         first, *others = (contact_sheet([*films[:, frame], target], columns, _SIDE) for frame in range(FRAMES))
         durations = [_FRAME_MILLISECONDS] * (FRAMES - 1) + [_LAST_FRAME_MILLISECONDS]
-        options = {"append_images": others, "duration": durations, "loop": 0, "disposal": 2}
-        self._recorder.picture("descent.gif", first, save_all=True, **options)
+        self._recorder.picture(
+            "descent.gif", first, save_all=True, append_images=others, duration=durations, loop=0, disposal=2
+        )
 
     def _save_curves(self, names: Sequence[str]) -> None:
         steps = [curve_steps(method.steps) for method in self._methods]
@@ -66,4 +67,4 @@ class Exhibits:
         columns["absolute_gradient_sum"] = means[2]
         self._recorder.arrays("curves", method=method, **columns)
         title = "Loss and gradient sums by step, as means over the runs"
-        self._recorder.table("curves", title, {"method": [names[index] for index in method], **columns})
+        self._recorder.table("curves", title, {"method": [names[index] for index in method.tolist()], **columns})

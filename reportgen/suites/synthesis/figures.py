@@ -67,6 +67,6 @@ def _curves(saved: SavedSection, names: list[str]) -> Chart:
     panels[1].set_xlabel("Step")
     if is_comparison:
         legend_below(figure)
-    caption = "Means over all runs, on logarithmic axes that end at a millionth. "
+    caption = "Means over all runs, on logarithmic axes; smaller values than a millionth are drawn as that. "
     caption += "The gradient is the one that the optimizer was given, which for Adam is smoothed."
     return Chart("curves", figure, "Loss and gradient sum against the step", caption)
