@@ -59,13 +59,13 @@ def _pairs(saved: SavedSection) -> Chart:
     axes.axhline(threshold, color=INK, linewidth=0.8, linestyle="--", label=f"Threshold, {threshold:g}")
     axes.xaxis.set_major_locator(MaxNLocator(6))
     axes.set(
-        xlabel=f"Similarity to the network (cosine of {saved.details['classifier']} features)",
+        xlabel=f"Similarity (cosine of {saved.details['classifier']} features)",
         ylabel="Agreement of aligned detail",
         xlim=(min(float(cosine.min()), 0.5) - 0.04, 1.02),
         ylim=(-0.05, 1.05),
     )
     legend_below(figure, 3)
-    caption = "Each point is a pair of look-alikes. The network proposes a pair, and only the aligned detail joins it."
+    caption = "Each point is a picture and one of its nearest neighbours. Only the aligned detail joins a pair."
     if joined.any() and not joined.all() and cosine[~joined].max() > cosine[joined].min():
         caption += (
             f" Similarity alone could not do it: a pair kept apart reaches {cosine[~joined].max():.2f}, "
