@@ -104,7 +104,7 @@ def synthesis(*targets: Any, **keys: Any) -> Results:
 
 
 def scm_generate(kind: str, n: int, out: PathLike, **options: Any) -> Path:
-    """Write `n` images of a stochastic context model into a folder. Options: `seed`, `patterns`, `fault`."""
+    """Write `n` images of a stochastic context model into a folder. Keys: `seed`, `patterns`, `fault`, `borders`."""
     from reportgen.suites.scm.generate import generate
 
     return generate(kind, n, Path(out), **options)

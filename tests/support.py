@@ -10,7 +10,10 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 REPORTGEN = [sys.executable, "-m", "reportgen"]
-HOSTILE = '=1+1 <script>window.hacked=1</script> [x](http://evil.test) {{ 7*7 }} {: onclick="a()" } $\\frac$ | *b* `c` #_d_ &amp;'
+HOSTILE = (
+    "=1+1 <script>window.hacked=1</script> [x](http://evil.test) {{ 7*7 }} "
+    '{: onclick="a()" } $\\frac$ | *b* `c` #_d_ &amp;'
+)
 
 
 def pictures(count, seed=0, side=16, brightness=0):

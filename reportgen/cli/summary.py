@@ -11,6 +11,7 @@ from rich.text import Text
 from reportgen.core.results import Results, Section
 from reportgen.report.decisions import decisions_of
 from reportgen.report.numbers import gate_value, shown_value
+from reportgen.report.tables import SectionTables
 
 _STYLES = {"pass": "green", "fail": "red"}
 _CANDIDATES_ACROSS = 4
@@ -33,7 +34,7 @@ def _measurements(results: Results, section: Section, names: list[str]) -> Table
     }
     has_encoder = any(encoder for _, encoder, _ in found)
     table = _table(section.title, "metric", *["encoder"] * has_encoder, *names)
-    for metric, encoder in dict.fromkeys(key[:2] for key in found):
+    for metric, encoder in SectionTables(results, section).columns:
         row = [found.get((metric, encoder, name)) for name in names]
         cells = [f"{shown_value(m, section.metrics[metric])} (n={m.n})" if m else "" for m in row]
         table.add_row(metric, *[encoder or ""] * has_encoder, *cells)

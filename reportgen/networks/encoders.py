@@ -130,7 +130,7 @@ def _timm_preprocessing(stated: dict[str, Any]) -> Preprocessing:
     _, height, width = stated["input_size"]
     method, fraction = stated.get("interpolation", "bicubic"), stated.get("crop_pct", 1.0)
     description = f"Pillow {method} resize and {fraction:g} centre crop to {height}×{width}"
-    crop = centre_crop(fraction, Image.Resampling[method.upper()])
+    crop = centre_crop(fraction, Image.Resampling[method.upper()], round)
     return Preprocessing(description, (height, width), tuple(stated["mean"]), tuple(stated["std"]), crop)
 
 
@@ -141,7 +141,7 @@ def _averaged_pixels(batch: np.ndarray) -> np.ndarray:
 
 
 def onnx_encoder(path: Path) -> Encoder:
-    """A user's network: float32 NCHW from 0 to 1 in; the first output is the features, and one may be named `logits`."""
+    """A user's network of float32 NCHW from 0 to 1. Its first output is the features; one may be named `logits`."""
     session = open_session(path)
     height, width = session.get_inputs()[0].shape[-2:]
     names = [output.name for output in session.get_outputs()]

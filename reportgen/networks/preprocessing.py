@@ -9,6 +9,7 @@ from PIL import Image
 
 Taps = tuple[Any, Any, Any]
 Protocol = Literal["torch-fidelity", "pytorch-fid", "clean"]
+_MAX_ASPECT = 50
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -32,14 +33,21 @@ class Preprocessing:
 
     def on_device(self, batch: Any, place: Callable[[np.ndarray], Any] = np.asarray) -> Any:
         """The rest, for an NHWC array or tensor; `place` moves a NumPy array beside it. Returns float32 NCHW."""
-        batch = batch.swapaxes(1, 3)  # N, C, W, H
-        if self.positions and self.size:
-            # Each pass picks whole rows, so a large picture is never converted to floats at its full size.
-            for length in reversed(self.size):
-                batch = _blend(batch, *map(place, self._taps(batch.shape[2], length))).swapaxes(2, 3)
-        batch = batch.swapaxes(2, 3)
         mean, std = (place(np.array(values, np.float32).reshape(3, 1, 1) * 255) for values in (self.mean, self.std))
-        return (batch - mean) / std
+        batch = batch.swapaxes(1, 3)  # N, C, W, H
+        if not (self.positions and self.size):
+            return (batch.swapaxes(2, 3) - mean) / std
+        # Rows and columns are picked before they become floats, so a large picture costs little more than a small one.
+        (*rows, row_weights), (*columns, column_weights) = map(self._taps, (batch.shape[3], batch.shape[2]), self.size)
+        needed, rows = np.unique(rows, return_inverse=True)
+        picked = batch[..., place(needed)]
+        left, right = (picked[:, :, place(taps)] for taps in columns)
+        narrow = ((left * place(1 - column_weights) + right * place(column_weights) - mean) / std).swapaxes(2, 3)
+        upper, lower = (narrow[:, :, place(taps)] for taps in np.reshape(rows, (2, -1)))
+        lower -= upper
+        lower *= place(row_weights)
+        lower += upper
+        return lower
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """One picture as a batch of one."""
@@ -50,10 +58,6 @@ class Preprocessing:
         positions = self.positions(source, target)
         low = positions.astype(np.int64)
         return low, np.minimum(low + 1, source - 1), (positions - low).astype(np.float32)[:, None]
-
-
-def _blend(batch: Any, low: Any, high: Any, weight: Any) -> Any:
-    return batch[:, :, low] * (1 - weight) + batch[:, :, high] * weight
 
 
 def _tensorflow_1(source: int, target: int) -> np.ndarray:
@@ -77,18 +81,18 @@ def bicubic(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def centre_crop(
-    fraction: float = 1.0, resample: Image.Resampling = Image.Resampling.BICUBIC
+    fraction: float = 1.0, resample: Image.Resampling = Image.Resampling.BICUBIC, rounding: Callable[[float], int] = int
 ) -> Callable[..., np.ndarray]:
-    """Scale the shorter side to `side / fraction`, then cut out the middle."""
+    """Scale the shorter side to `side / fraction`, then cut out the middle. Libraries round its corner differently."""
 
     def crop(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        height, width = pixels.shape[:2]
-        short = int(min(size) / fraction)
-        scaled_height, scaled_width = (int(short * side / min(height, width)) for side in (height, width))
-        top, left = (scaled_height - size[0]) // 2, (scaled_width - size[1]) // 2
-        x, y = width / scaled_width, height / scaled_height
-        box = (left * x, top * y, min(width, (left + size[1]) * x), min(height, (top + size[0]) * y))
-        return np.asarray(Image.fromarray(pixels).resize(size[::-1], resample, box))
+        # A long strip would be scaled to a huge picture, only to lose its ends.
+        longest = _MAX_ASPECT * min(pixels.shape[:2])
+        top, left = (max(0, side - longest) // 2 for side in pixels.shape[:2])
+        image = Image.fromarray(pixels[top : top + longest, left : left + longest])
+        width, height = (int(int(max(size) / fraction) * side / min(image.size)) for side in image.size)
+        top, left = rounding((height - size[0]) / 2), rounding((width - size[1]) / 2)
+        return np.asarray(image.resize((width, height), resample))[top : top + size[0], left : left + size[1]]
 
     return crop
 

@@ -94,7 +94,7 @@ def url_file(url: str, sha256_prefix: str) -> Path:
     from urllib.request import urlopen
 
     try:
-        with replacing(path) as temporary, urlopen(url, timeout=20) as response:
+        with replacing(path) as temporary, urlopen(url, timeout=10) as response:
             with temporary.open("wb") as file, progress(f"Downloading {path.name}", response.length) as advance:
                 while block := response.read(1 << 20):
                     advance(file.write(block))

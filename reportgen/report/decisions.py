@@ -46,9 +46,11 @@ def describe_miss(results: Results, verdict: Verdict) -> str:
     """The gate that a verdict is about, with the value that missed it or the reason."""
     section = next(section for section in results.sections if section.name == verdict.section)
     gate = Gate.parse(verdict.gate)
-    cause = verdict.reason if verdict.status == "unmeasured" else gate_value(results, verdict)
-    status = "" if verdict.status == "fail" else f"{verdict.status}, "
-    return f"{shown_gate(gate, section.metrics[gate.metric])}: {status}{cause}"
+    shown = shown_gate(gate, section.metrics[gate.metric])
+    if verdict.status == "unmeasured":
+        return f"{shown}, which is unmeasured: {verdict.reason}"
+    is_plain_miss = verdict.status == "fail" or (gate.review and verdict.status == "review")
+    return f"{shown}, at {gate_value(results, verdict)}" + ("" if is_plain_miss else f": {verdict.reason}")
 
 
 def decisions_of(results: Results) -> list[Decision]:

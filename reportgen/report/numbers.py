@@ -52,7 +52,7 @@ def shown_threshold(gate: Gate, metric: Metric) -> str:
 
 def shown_gate(gate: Gate, metric: Metric) -> str:
     encoder = f" ({gate.encoder})" if gate.encoder else ""
-    return f"{'Review unless ' if gate.review else ''}{metric.label}{encoder} {shown_threshold(gate, metric)}"
+    return f"{metric.label}{encoder} {shown_threshold(gate, metric)}{' (review gate)' if gate.review else ''}"
 
 
 def value_against(found: Measurement, metric: Metric, gate: Gate) -> str:

@@ -47,7 +47,12 @@ class SectionTables:
     @property
     def basis(self) -> str:
         """The encoder and sample sizes behind the headline values."""
-        found = [m for m in self.results.select(section=self.section.name) if (m.metric, m.encoder) in self.headlines]
+        headlines = self.headlines
+        found = [
+            m
+            for m in self.results.select(section=self.section.name)
+            if (m.metric, m.encoder) in headlines and m.value is not None
+        ]
         sizes = sorted({m.n for m in found})
         encoders = ", ".join(dict.fromkeys(m.encoder for m in found if m.encoder))
         extent = " to ".join(dict.fromkeys(number(size) for size in sizes[:1] + sizes[-1:]))

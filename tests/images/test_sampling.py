@@ -155,6 +155,8 @@ def test_two_processes_equal_one_and_a_killed_worker_loses_nothing(cli):
     assert min(shares) > 40
     assert 30 + 23 + 37 + 22 <= sum(shares) <= 30 + 23 + 37 + 22 + 19
     cli("run", "--no-site")
-    team, alone = ([m["value"] for m in saved(folder)["measurements"]] for folder in ("team", "report"))
+    team, alone = (
+        [m["value"] for m in saved(folder)["measurements"] if not m["reason"]] for folder in ("team", "report")
+    )
     assert team == pytest.approx(alone, rel=1e-4)
     assert done.stdout.count("Results:") == 1

@@ -68,7 +68,8 @@ def test_tables_sort_by_value(demo, visit):
         page.goto("images.html")
         table = page.locator(".rg-page table").first
         table.evaluate(
-            "table => ['1,200', '2.5e-05', '0.5'].forEach((text, row) => table.tBodies[0].rows[row].cells[1].textContent = text)"
+            "table => ['1,200', '2.5e-05', '0.5']"
+            ".forEach((text, row) => table.tBodies[0].rows[row].cells[1].textContent = text)"
         )
         for expected in (["2.5e-05", "0.5", "1,200"], ["1,200", "0.5", "2.5e-05"]):
             table.locator("th button").nth(1).click()

@@ -20,7 +20,8 @@ THEIR_RESULT = """\
           value: 0.50
 """
 CARDS = {
-    "rich": f"---\n# about the model\nlicense: 'mit'\nmodel-index:\n  - name: theirs\n    results:\n{THEIR_RESULT}\n# tags follow\ntags: [b, a]\nodd_key: {{x: 1}}\n---\n# Mine\n\nWords --- and more.\n",
+    "rich": f"---\n# about the model\nlicense: 'mit'\nmodel-index:\n  - name: theirs\n    results:\n{THEIR_RESULT}"
+    f"\n# tags follow\ntags: [b, a]\nodd_key: {{x: 1}}\n---\n# Mine\n\nWords --- and more.\n",
     "no index": "---\nlicense: mit\n---\n\nWords.",
     "no metadata": "# Mine\n",
     "windows": "---\r\nlicense: mit\r\n---\r\nWörds.\r\n",

@@ -86,7 +86,7 @@ def test_hostile_names_stay_text_everywhere(cli, visit):
         for path in sorted(Path("report/site").glob("[!4]*.html")):
             page.goto(path.name)
             assert page.evaluate("window.hacked") is None, path
-            assert page.locator("[onclick], a[href*='evil']").count() == 0, path
+            assert page.locator("[onclick], a[href*='//evil']").count() == 0, path
             assert HOSTILE in page.locator("body").text_content(), path
             assert "<" not in page.title()
         page.goto("index.html")

@@ -194,7 +194,7 @@ METRICS = {
         better=None,
         meaning="The share of samples further from their nearest training image than that image's own nearest "
         "neighbour is. It is given as context only.",
-        blind_spot="Samples that shrink towards typical images lower it with no copying at all, and poor ones raise it.",
+        blind_spot="Samples that shrink towards typical images lower it with no copying, and poor ones raise it.",
         source="Alaa et al., 2022",
     ),
     "ct": Metric(

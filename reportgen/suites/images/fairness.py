@@ -50,14 +50,14 @@ def _listed(values: Mapping[str, object]) -> str:
     return ", ".join(named[:_NAMED_AT_MOST]) + (", …" if len(named) > _NAMED_AT_MOST else "")
 
 
-def unfair_comparisons(reference: Profile | None, candidates: Mapping[str, Profile]) -> Iterator[str]:
+def unfair_comparisons(reference: Profile, candidates: Mapping[str, Profile]) -> Iterator[str]:
     counts = {name: profile.count for name, profile in candidates.items() if profile.count}
     if counts and min(counts.values()) < 0.95 * max(counts.values()):
         yield (
             f"Unequal numbers of samples ({_listed(counts)}). FID and coverage favour the larger set; "
             "compare by KID, or set --samples."
         )
-    everyone = ({"the reference": reference} if reference else {}) | dict(candidates)
+    everyone = {"the reference": reference, **candidates}
     sizes = {name: profile.size for name, profile in everyone.items() if profile.size}
     if len(set(sizes.values())) > 1:
         yield f"Unequal resolutions ({_listed(sizes)}). Part of each distance comes from resizing, not from the model."

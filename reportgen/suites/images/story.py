@@ -98,10 +98,10 @@ class Story:
 
     def finish(self) -> None:
         recorder, real = self._recorder, self._real
-        for caution in unfair_comparisons(None if real is None else Profile.of(real), self._profiles):
-            recorder.caution(caution)
         if real is None:
             return
+        for caution in unfair_comparisons(Profile.of(real), self._profiles):
+            recorder.caution(caution)
         wanted = real.entries[: exhibits.DRAWN]
         if self._baseline:
             sizes = {"n": self._baseline.size, "target_n": self._baseline.target_size}

@@ -1,0 +1,29 @@
+"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all of them. Use an idle Linux machine."""
+
+import sys
+from importlib import import_module
+
+BENCHMARKS = {
+    "job": ("images", "job"),
+    "fid": ("images", "fid"),
+    "encoders": ("encoders", "main"),
+    "features": ("scale", "features"),
+    "features-50k": ("scale", "features", 50_000),
+    "memory": ("scale", "memory"),
+    "demo": ("demo", "main"),
+    "memorization": ("memorization", "main"),
+    "coverage": ("coverage", "main"),
+    "scm": ("scm", "main"),
+    "gallery": ("gallery", "main"),
+    "synthesis": ("synthesis", "main"),
+}
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"unknown: {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    sys.stdout.reconfigure(line_buffering=True)
+    for name in names:
+        module, function, *arguments = BENCHMARKS[name]
+        print(f"== {name}")
+        getattr(import_module(f"benchmarks.{module}"), function)(*arguments)

@@ -1,0 +1,96 @@
+"""From pictures to FID: reportgen and its peers, whole process against whole process, on the same weights."""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.support import DATA, REPORTGEN, Timing, timed, write_stand_in_weights
+
+PEER = [sys.executable, "-m", "benchmarks.peers"]
+
+
+class Bench:
+    """A scratch folder with the weights, and a cache that holds their converted network but no features."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.cache = folder, folder / "cache"
+        self.weights = write_stand_in_weights(folder / "weights.pth")
+        np.save(folder / "blank.npy", np.zeros((2, 8, 8, 3), np.uint8))
+        print(
+            f"first use, which converts the network: {self.ours(folder / 'blank.npy', folder / 'blank.npy', '--no-site')}"
+        )
+
+    def ours(self, *arguments: object, cold: bool = True) -> Timing:
+        for kind in ("features", "arrays", "sections") if cold else ():
+            shutil.rmtree(self.cache / kind, ignore_errors=True)
+        options = ["--weights", self.weights, "--device", "cpu", "--out", self.folder / "report"]
+        return timed([*REPORTGEN, "images", *arguments, *options], self.cache)
+
+    def peer(self, tool: str, batch_size: int, *sets: Path) -> Timing:
+        return timed([*PEER, tool, self.weights, batch_size, *sets])
+
+    def values(self) -> dict[tuple[str, str], float]:
+        saved = json.loads((self.folder / "report" / "results.json").read_bytes())
+        return {(found["candidate"], found["metric"]): found["value"] for found in saved["measurements"]}
+
+
+def job() -> None:
+    """2,000 CIFAR-10 images against two samplers of 1,000: every core metric, and for reportgen the site too."""
+    sets = [DATA / "cifar10" / "test-2000.npz", *(DATA / "ddpm-cifar10" / f"ddim{steps}.npz" for steps in (10, 4))]
+    expected = json.loads((DATA / "ddpm-cifar10" / "expected.json").read_bytes())
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder))
+        print(f"reportgen: {(ours := bench.ours(*sets, '--gate', 'recall >= 0.2'))}")
+        for (candidate, metric), value in bench.values().items():
+            if metric in expected[candidate]:
+                print(f"  {candidate} {metric}: {value:.8g}, expected {expected[candidate][metric]}")
+        print(f"the same again: {bench.ours(*sets, '--gate', 'recall >= 0.2', cold=False)}")
+        print(
+            f"torch-fidelity: {(theirs := bench.peer('torch_fidelity_all', 0, *sets))}: {theirs.seconds / ours.seconds:.2f} times"
+        )
+
+
+def _write_sets(folder: Path, count: int) -> dict[str, list[Path]]:
+    rng = np.random.default_rng(0)
+    small = np.load(DATA / "cifar10" / "train-4000.npz")["arr_0"]
+    photos = [Image.open(path).convert("RGB") for path in sorted((DATA / "oxford-pets").glob("*.jpg"))]
+    kinds = {
+        kind: [folder / f"{kind}-{side}" for side in "ab"]
+        for kind in ("32-pixel PNGs", "256-pixel PNGs", "large JPEGs")
+    }
+    for side, (tiny, medium, large) in enumerate(zip(*kinds.values(), strict=True)):
+        chosen = small[side::2][:count]
+        np.savez(f"{tiny}.npz", chosen)
+        for path in (tiny, medium, large):
+            path.mkdir()
+        for index, pixels in enumerate(chosen):
+            photo = photos[rng.integers(len(photos))]
+            crop = photo.crop((*rng.integers(0, 40, 2), *(photo.size - rng.integers(0, 40, 2))))
+            Image.fromarray(pixels).save(tiny / f"{index}.png")
+            crop.resize((256, 256)).save(medium / f"{index}.png")
+            crop.resize(tuple(rng.integers(1000, 3000, 2))).save(large / f"{index}.jpg", quality=90)
+    return kinds
+
+
+def fid(count: int = 200) -> None:
+    """FID alone, from `count` pictures a side."""
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder))
+        for kind, folders in _write_sets(Path(folder), count).items():
+            # pytorch-fid reads only folders, so it gets the arrays as PNG files.
+            sets = [Path(f"{path}.npz") for path in folders] if kind.startswith("32") else folders
+            ours = bench.ours(*sets, "--metrics", "fid", "--no-site")
+            print(
+                f"{kind.replace('32-pixel PNGs', '32-pixel arrays')}: reportgen {ours}, FID {next(iter(bench.values().values())):.4f}"
+            )
+            runs = [("torch_fidelity", 0), ("pytorch_fid", 0), ("torchmetrics", 0), ("pytorch_fid", 4)]
+            # Mixed sizes cannot be batched by any peer.
+            for tool, batch_size in [(tool, 1) for tool, _ in runs[:3]] if "JPEG" in kind else runs:
+                theirs = bench.peer(tool, batch_size, *(folders if tool == "pytorch_fid" else sets))
+                ratio, last_line = theirs.seconds / ours.seconds, theirs.output.splitlines()[-1]
+                print(f"  {tool}, batch {batch_size or 'default'}: {theirs}: {ratio:.2f} times; {last_line}")
