@@ -3,6 +3,8 @@
 import sys
 from importlib import import_module
 
+from benchmarks.support import DATA
+
 BENCHMARKS = {
     "job": ("images", "job"),
     "fid": ("images", "fid"),
@@ -13,8 +15,11 @@ BENCHMARKS = {
     "demo": ("demo", "main"),
     "memorization": ("memorization", "main"),
     "coverage": ("coverage", "main"),
-    "scm": ("scm", "main"),
-    "gallery": ("gallery", "main"),
+    "scm": ("scm", "speed"),
+    "scm-accuracy": ("scm", "accuracy"),
+    "gallery": ("gallery", "main", 600),
+    "gallery-pets": ("gallery", "main", 33, DATA / "oxford-pets"),
+    "gallery-10k": ("gallery", "main", 10_000),
     "synthesis": ("synthesis", "main"),
 }
 

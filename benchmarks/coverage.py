@@ -1,17 +1,11 @@
-"""A million points against a million training points, as a whole process with the site, and the test's error rate.
+"""A million points against a million training points, as a whole process, and the balance test's error rate."""
 
-Run `python benchmarks/coverage.py [POINTS]`.
-"""
-
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.support import REPORTGEN, timed
 from reportgen.metrics.balance import shares_p_value
 from reportgen.suites.coverage.targets import DEFAULT_PRESET, PRESETS
 
@@ -26,32 +20,13 @@ def ring_points(random: np.random.Generator, count: int, noise: float) -> np.nda
     return on_rings + random.normal(0, noise, (count, 2))
 
 
-def run_command(folder: Path, suffix: str) -> str:
-    command = [sys.executable, "-m", "reportgen", "coverage", f"points{suffix}", "--training", f"training{suffix}"]
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"REPORTGEN_CACHE": cache}
-        started = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as process:
-            if hasattr(os, "wait4"):
-                _, status, usage = os.wait4(process.pid, 0)
-                megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-                used = f", {usage.ru_utime + usage.ru_stime:.1f} CPU-seconds, peak {megabytes:.0f} MB"
-            else:
-                status, used = process.wait(), ""
-        seconds = time.perf_counter() - started
-    if status:
-        raise SystemExit("the command failed")
-    return f"{seconds:.1f} s{used}"
-
-
 def false_alarms(points: int, modes: int, trials: int) -> float:
     shares = np.full(modes, 1 / modes)
     tables = np.random.default_rng(0).multinomial(points, shares, size=(trials, 1))
     return float(np.mean([shares_p_value(counts, shares, seed) <= 0.05 for seed, counts in enumerate(tables, 1)]))
 
 
-def main() -> None:
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+def main(count: int = 1_000_000) -> None:
     random = np.random.default_rng(0)
     for case, noises in CASES.items():
         with tempfile.TemporaryDirectory() as name:
@@ -61,11 +36,9 @@ def main() -> None:
                 np.save(folder / f"{role}.npy", points)
                 np.savetxt(folder / f"{role}.csv", points, fmt="%.17g", delimiter=",", header="x,y", comments="")
             for suffix in (".npy", ".csv"):
-                print(f"{count:,} against {count:,}, {case}, {suffix}: {run_command(folder, suffix)}", flush=True)
+                sets = [folder / f"points{suffix}", "--training", folder / f"training{suffix}"]
+                taken = timed([*REPORTGEN, "coverage", *sets, "--out", folder / "report"], folder / "cache")
+                print(f"{count:,} against {count:,}, {case}, {suffix}: {taken}")
     for points, modes in ((24, 4), (100, 25), (1000, 8)):
         rate = false_alarms(points, modes, trials=1000)
         print(f"balance test at p <= 0.05, {points:,} points on {modes} modes: {rate:.1%} false alarms in 1,000 sets")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,13 +1,9 @@
 """How well and how fast the gallery suite joins edited copies.
 
-    python benchmarks/gallery.py [PICTURES] [--photographs FOLDER]
-
 The originals are drawn here, unless a folder of distinct photographs is given.
 """
 
-import argparse
 import csv
-import os
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -18,6 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 import reportgen
+from reportgen.core.cache import without_cache
 from reportgen.inputs.pictures import read_picture
 from reportgen.suites.gallery.folders import picture_names
 
@@ -65,9 +62,8 @@ def write_gallery(folder: Path, pictures: int, photographs: Path | None) -> int:
 
 
 def main(pictures: int = 1000, photographs: Path | None = None) -> None:
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory() as temporary, without_cache():
         root = Path(temporary)
-        os.environ["REPORTGEN_CACHE"] = str(root / "cache")
         (root / "pictures").mkdir()
         originals = write_gallery(root / "pictures", pictures, photographs)
         started = time.perf_counter()
@@ -88,10 +84,3 @@ def main(pictures: int = 1000, photographs: Path | None = None) -> None:
     print(f"alignments: {aligned:,}, {aligned / files:.1f} a file, of {files * (files - 1) // 2:,} possible pairs")
     print(f"page: {page_bytes / 1e6:.2f} MB")
     print(f"time with an empty cache: {seconds:.1f} s, {files / seconds:.1f} files/s")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pictures", nargs="?", type=int, default=1000)
-    parser.add_argument("--photographs", type=Path, metavar="FOLDER")
-    main(**vars(parser.parse_args()))

@@ -21,9 +21,8 @@ class Bench:
         self.folder, self.cache = folder, folder / "cache"
         self.weights = write_stand_in_weights(folder / "weights.pth")
         np.save(folder / "blank.npy", np.zeros((2, 8, 8, 3), np.uint8))
-        print(
-            f"first use, which converts the network: {self.ours(folder / 'blank.npy', folder / 'blank.npy', '--no-site')}"
-        )
+        first = self.ours(folder / "blank.npy", folder / "blank.npy", "--no-site")
+        print(f"first use, which converts the network: {first}")
 
     def ours(self, *arguments: object, cold: bool = True) -> Timing:
         for kind in ("features", "arrays", "sections") if cold else ():
@@ -50,9 +49,8 @@ def job() -> None:
             if metric in expected[candidate]:
                 print(f"  {candidate} {metric}: {value:.8g}, expected {expected[candidate][metric]}")
         print(f"the same again: {bench.ours(*sets, '--gate', 'recall >= 0.2', cold=False)}")
-        print(
-            f"torch-fidelity: {(theirs := bench.peer('torch_fidelity_all', 0, *sets))}: {theirs.seconds / ours.seconds:.2f} times"
-        )
+        theirs = bench.peer("torch_fidelity_all", 0, *sets)
+        print(f"torch-fidelity: {theirs}: {theirs.seconds / ours.seconds:.2f} times")
 
 
 def _write_sets(folder: Path, count: int) -> dict[str, list[Path]]:
@@ -61,7 +59,7 @@ def _write_sets(folder: Path, count: int) -> dict[str, list[Path]]:
     photos = [Image.open(path).convert("RGB") for path in sorted((DATA / "oxford-pets").glob("*.jpg"))]
     kinds = {
         kind: [folder / f"{kind}-{side}" for side in "ab"]
-        for kind in ("32-pixel PNGs", "256-pixel PNGs", "large JPEGs")
+        for kind in ("32-pixel arrays", "256-pixel PNGs", "large JPEGs")
     }
     for side, (tiny, medium, large) in enumerate(zip(*kinds.values(), strict=True)):
         chosen = small[side::2][:count]
@@ -85,9 +83,7 @@ def fid(count: int = 200) -> None:
             # pytorch-fid reads only folders, so it gets the arrays as PNG files.
             sets = [Path(f"{path}.npz") for path in folders] if kind.startswith("32") else folders
             ours = bench.ours(*sets, "--metrics", "fid", "--no-site")
-            print(
-                f"{kind.replace('32-pixel PNGs', '32-pixel arrays')}: reportgen {ours}, FID {next(iter(bench.values().values())):.4f}"
-            )
+            print(f"{kind}: reportgen {ours}, FID {next(iter(bench.values().values())):.4f}")
             runs = [("torch_fidelity", 0), ("pytorch_fid", 0), ("torchmetrics", 0), ("pytorch_fid", 4)]
             # Mixed sizes cannot be batched by any peer.
             for tool, batch_size in [(tool, 1) for tool, _ in runs[:3]] if "JPEG" in kind else runs:

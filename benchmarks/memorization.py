@@ -1,7 +1,6 @@
 """How many planted copies of CIFAR-10 training images are flagged, and how many unseen real images."""
 
 import io
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -36,18 +35,14 @@ def planted(training: np.ndarray, each: int) -> dict[str, np.ndarray]:
     }
 
 
-def main(weights: str | None = None) -> None:
+def main() -> None:
     training, test = (np.load(DATA / "cifar10" / name)["arr_0"] for name in ("train-4000.npz", "test-2000.npz"))
     test = np.random.default_rng(0).permutation(test)
     candidates = planted(training, 100) | {"unseen real": test[1000:], "ddim10": DATA / "ddpm-cifar10" / "ddim10.npz"}
     with tempfile.TemporaryDirectory() as folder:
-        file = weights or write_stand_in_weights(Path(folder) / "weights.pth")
+        file = write_stand_in_weights(Path(folder) / "weights.pth")
         results = reportgen.images(
             None, candidates, training=training, holdout=test[:1000], weights=file, metrics="near_copies", out=None
         )
     for found in results.select(metric="near_copies"):
         print(f"{found.candidate}: {found.count} of {found.total} flagged")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

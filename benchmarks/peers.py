@@ -42,7 +42,8 @@ def torch_fidelity(weights: str, batch_size: int, reference: str, *candidates: s
 
 
 def torch_fidelity_all(*arguments: Any) -> None:
-    torch_fidelity(*arguments, isc=True, kid=True, prc=True)
+    # Left to itself it would run VGG-16 as well, for precision and recall.
+    torch_fidelity(*arguments, isc=True, kid=True, prc=True, feature_extractor="inception-v3-compat")
 
 
 def torch_fidelity_features(_: str, __: int, reference: str, candidate: str) -> None:

@@ -52,22 +52,19 @@ def features(count: int = 10_000) -> None:
         for first, second in ((x, x), (y, y), (x, y)):
             first @ second.T
         bare = (time.perf_counter() - started) * (count / len(x)) ** 2
-        print(
-            f"  the bare matrix products, scaled from {len(x):,}: {bare:.1f} s; reportgen takes {ours.seconds / bare:.2f} times that"
-        )
+        print(f"  the bare matrix products, scaled: {bare:.1f} s; reportgen takes {ours.seconds / bare:.2f} times that")
         if count <= 10_000:
             print(f"  a further candidate: {_ours(folder, real, further, *CORE, '--no-site')}")
             print(f"  with explanations and the site: {_ours(folder, real, made, cache='other')}")
-            call = f"import numpy, reportgen; reportgen.images(*map(numpy.load, {[str(real), str(made)]}), metrics={CORE[1]!r}, out=None)"
+            arrays = f"*map(numpy.load, {[str(real), str(made)]})"
+            call = f"import numpy, reportgen; reportgen.images({arrays}, metrics={CORE[1]!r}, out=None)"
             print(f"  through Python: {timed([sys.executable, '-c', call], folder / 'third')}")
             seconds = float(
                 timed(
                     [sys.executable, "-m", "benchmarks.peers", "torch_fidelity_features", "", 0, real, made]
                 ).output.split()[-1]
             )
-            print(
-                f"  torch-fidelity's FID, KID and precision/recall in process: {seconds:.1f} s: {seconds / ours.seconds:.2f} times"
-            )
+            print(f"  torch-fidelity, in process: {seconds:.1f} s: {seconds / ours.seconds:.2f} times")
 
 
 def memory() -> None:
@@ -82,9 +79,8 @@ def memory() -> None:
         ):
             _stream(file, (50_000, 256, 256, 3), "|u1", blocks)
         np.save(folder / "small.npy", rng.integers(0, 256, (500, 256, 256, 3), np.uint8))
-        print(
-            f"a streamed 9.8 GB .npz: {_ours(folder, folder / 'small.npy', folder / 'large.npz', '--encoder', 'pixels')}"
-        )
+        streamed = _ours(folder, folder / "small.npy", folder / "large.npz", "--encoder", "pixels")
+        print(f"a streamed 9.8 GB .npz: {streamed}")
         (folder / "large.npz").unlink()
         real, made = _write_features(folder / "real.npy", 1_300_000, 1), _write_features(folder / "made.npy", 10_000, 2)
         print(f"1.3 million reference features: {_ours(folder, real, made, '--metrics', 'fid,precision')}")

@@ -1,7 +1,5 @@
-"""Speed and accuracy of the scm suite. `python benchmarks/scm.py [speed|accuracy] [IMAGES]`."""
+"""Speed and accuracy of the scm suite."""
 
-import os
-import sys
 import tempfile
 import time
 import tracemalloc
@@ -13,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 import reportgen
+from reportgen.core.cache import without_cache
 from reportgen.suites.scm.alphabet.checker import AlphabetChecker
 from reportgen.suites.scm.checker import Checker
 from reportgen.suites.scm.flags.checker import FlagsChecker
@@ -37,8 +36,7 @@ def decode(folder: Path) -> None:
 
 
 def check(kind: str, folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["REPORTGEN_CACHE"] = str(Path(scratch, "cache"))
+    with tempfile.TemporaryDirectory() as scratch, without_cache():
         reportgen.scm(kind, folder, out=Path(scratch, "report"), site=False)
 
 
@@ -71,7 +69,6 @@ def speed(n: int = 3000) -> None:
 
 def accuracy(n: int = 2000) -> None:
     """Rates on images from the tests' own painters, which share no code with reportgen. Takes several minutes."""
-    sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.scm import by_the_rules as rules
 
     random = np.random.default_rng(0)
@@ -97,11 +94,3 @@ def accuracy(n: int = 2000) -> None:
             place = list(checker.limits).index(rule)
             caught = np.mean([not keeps(checker, paint(fault=fault))[place] for _ in range(n)])
             print(f"{kind}{variant}, {fault}: breaks {rule} in {caught:.2%}", flush=True)
-
-
-def main() -> None:
-    speed()
-
-
-if __name__ == "__main__":
-    {"speed": speed, "accuracy": accuracy}[sys.argv[1]](*map(int, sys.argv[2:])) if sys.argv[1:] else main()

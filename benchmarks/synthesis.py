@@ -1,8 +1,5 @@
 """The default optimizer against 12,000 plain steps, and a batch against single runs. VGG-16 is loaded once."""
 
-import argparse
-import os
-import tempfile
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
@@ -24,9 +21,7 @@ def main(compared: int = 4, plain_steps: int = DEFAULT_STEPS["sgd"]) -> None:
     fast = Rebuilder(method, choose_networks([method])[0], seed=0, device="cpu")
     plain = copy(fast)
     plain.method = replace(method, optimizer="sgd", steps=plain_steps, step_size=DEFAULT_STEP_SIZES["sgd"])
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["REPORTGEN_CACHE"] = cache
-        pictures, labels = mnist_digits()
+    pictures, labels = mnist_digits()
     eights = pictures[labels == 8][FIRST_UNTUNED_EIGHT:][:BATCH]
     jobs = [Job(Target("eight", np.dstack([eight] * 3), inverted=True), 0, 0) for eight in eights]
 
@@ -48,10 +43,3 @@ def main(compared: int = 4, plain_steps: int = DEFAULT_STEPS["sgd"]) -> None:
     print(f"one run: default {single:.2f} s, plain {baseline:.1f} s, {baseline / single:.1f} times (target: 20)")
     together = sum(found.seconds for found in batch)
     print(f"a batch of {BATCH}: {together:.1f} s, the time of {together / single:.1f} single runs")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--compared", type=int, default=4, help="How many eights also get the plain descent.")
-    parser.add_argument("--plain-steps", type=int, default=DEFAULT_STEPS["sgd"])
-    main(**vars(parser.parse_args()))

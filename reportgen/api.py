@@ -24,31 +24,19 @@ def run(plan: PathLike | Mapping[str, Any] = "reportgen.yml", *, allow_code: boo
 
     A plan file that names Python code runs only with `allow_code=True`.
     """
-    return run_with_plan(plan, allow_code, options)[1]
+    site = options.pop("site", True)
+    return run_plan(checked_plan(plan, options, allow_code), site=site, save=options.get("out", "") is not None)
 
 
-def _overrides(options: Mapping[str, Any]) -> dict[str, Any]:
+def checked_plan(plan: PathLike | Mapping[str, Any], options: Mapping[str, Any], allow_code: bool) -> Plan:
     overrides = dict(options)
     if "seed" in overrides:
         overrides["seeds"] = [overrides.pop("seed")]
     if overrides.get("out") is not None:  # Unlike the plan's own key, this starts from the working folder.
         overrides["out"] = Path(overrides["out"]).expanduser().absolute()
-    return overrides
-
-
-def run_with_plan(
-    plan: PathLike | Mapping[str, Any], allow_code: bool, options: Mapping[str, Any]
-) -> tuple[Plan, Results]:
-    overrides = _overrides(options)
-    site, save = overrides.pop("site", True), overrides.get("out", "") is not None
     if isinstance(plan, Mapping):
-        checked = build_plan(plan, Path.cwd(), overrides, allow_code=allow_code)
-    else:
-        checked = load_plan(Path(plan), overrides, allow_code=allow_code)
-    results = run_plan(checked, site=site, save=save)
-    if results is None:  # A torchrun worker has done its share.
-        raise SystemExit(0)
-    return checked, results
+        return build_plan(plan, Path.cwd(), overrides, allow_code=allow_code)
+    return load_plan(Path(plan), overrides, allow_code=allow_code)
 
 
 def split_keys(suite: str, candidates: Sequence[Any], keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -116,5 +104,5 @@ def stats(images: Any, out: PathLike, *, encoder: Any = None, **keys: Any) -> Pa
     from reportgen.suites.images.statistics import save_statistics
 
     written, options = split_keys("images", [{"path": [images]}], {"encoders": encoder, **keys})
-    plan = build_plan(written, Path.cwd(), _overrides(options), allow_code=True)
+    plan = checked_plan(written, options, allow_code=True)
     return save_statistics(plan.sections[0], Path(out), resolve_device(plan.device), plan.seeds[0])  # type: ignore[arg-type]

@@ -67,7 +67,14 @@ def measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Pa
     )
     keys = settings.measuring_keys()
     key = digest_of(
-        code_digest(), package_versions(), settings.suite, keys, blank.inputs, device, plan.seeds, plan.show_sources
+        code_digest(),
+        package_versions(),
+        settings.suite,
+        keys,
+        [record.sha256 for record in blank.inputs],
+        device,
+        plan.seeds,
+        plan.show_sources,
     )
     entry = cache_folder("sections") / f"{key}.zip"
     if reused := _restore(entry, folder):

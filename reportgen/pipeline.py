@@ -48,14 +48,17 @@ def measure(plan: Plan, folder: Path) -> Results:
     return results
 
 
-def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results | None:
-    """Measure and publish. Under torchrun only the first process reports; the others return None."""
+def share_plan(plan: Plan) -> bool:
+    """Under torchrun, fill the first process's cache as a team. Returns whether this process is the one to report."""
     with torchrun_team() as team:
         for settings in plan.sections if team.size > 1 else ():
             if share_work := getattr(suite_module(settings.suite, "measure"), "share_work", None):
                 share_work(settings, plan.seeds, resolve_device(plan.device), team)
-        if team.rank:
-            return None
+        return team.rank == 0
+
+
+def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
+    """Measure and publish."""
     if not save:
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
             return measure(plan, Path(scratch))

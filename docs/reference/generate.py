@@ -50,7 +50,11 @@ def _key_rows(schema: dict[str, Any], skipped: set[str]) -> str:
                 "" if default in (None, "", []) else default if default == "required" else f"`{json.dumps(default)}`"
             )
             choices = [c for option in (field, *field.get("anyOf", ())) for c in option.get("enum", ())]
-            listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
+            listed = (
+                f" One of {', '.join(f'`{choice}`' for choice in choices)}."
+                if choices and f"`{choices[0]}`" not in field.get("description", "")
+                else ""
+            )
             rows.append(f"| `{key}` | {shown} | {' '.join(field.get('description', '').split())}{listed} |")
     return "\n".join(rows)
 
@@ -108,7 +112,8 @@ def metrics_page() -> Iterator[str]:
         for key, metric in settings_class(suite).catalog.items():
             direction = f"; {metric.better} is better" if metric.better else ""
             source = f" Source: {metric.source}." if metric.source else ""
-            yield f"### {metric.label} (`{key}`)\n\n{metric.meaning} A {metric.kind} about {metric.question}{direction}.{source}"
+            yield f"### {metric.label} (`{key}`)"
+            yield f"{metric.meaning} A {metric.kind} about {metric.question}{direction}.{source}"
             yield from [str(formula(metric.formula))] if metric.formula else []
             yield f"**Blind spot.** {metric.blind_spot}"
 
@@ -122,12 +127,9 @@ def reference_files() -> dict[str, str]:
         "metrics": metrics_page(),
     }
     schemas = {"plan": plan_schema, "results": Results.model_json_schema()}
-    return {
-        f"{name}.md": "\n\n".join([*(part.strip() for part in parts), NOTICE]) + "\n" for name, parts in pages.items()
-    } | {
-        f"{name}.schema.json": json.dumps(schema, indent=1, ensure_ascii=False) + "\n"
-        for name, schema in schemas.items()
-    }
+    files = {f"{name}.md": "\n\n".join([*map(str.strip, parts), NOTICE]) for name, parts in pages.items()}
+    files |= {f"{name}.schema.json": json.dumps(found, indent=1, ensure_ascii=False) for name, found in schemas.items()}
+    return {name: text + "\n" for name, text in files.items()}
 
 
 if __name__ == "__main__":

@@ -39,10 +39,15 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def run_and_report(plan: Path | Mapping[str, Any], options: Mapping[str, Any], allow_code: bool) -> tuple[Path, int]:
     """Run a plan and print its summary. Returns the report folder and the exit status."""
-    from reportgen.api import run_with_plan
+    from reportgen.api import checked_plan
     from reportgen.cli.summary import print_summary
+    from reportgen.pipeline import run_plan, share_plan
 
-    checked, results = run_with_plan(plan, allow_code, options)
+    checked = checked_plan(plan, {key: value for key, value in options.items() if key != "site"}, allow_code)
+    # Only the command line joins torchrun's team: a call from a training script must not wait for the other ranks.
+    if not share_plan(checked):
+        raise SystemExit(0)
+    results = run_plan(checked, site=options.get("site", True))
     print_summary(results, checked.out)
     return checked.out, results.exit_status
 

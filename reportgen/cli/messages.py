@@ -1,6 +1,8 @@
 """Log messages on the terminal, above any progress bar."""
 
+import io
 import logging
+import sys
 
 
 class _Handler(logging.Handler):
@@ -13,6 +15,8 @@ class _Handler(logging.Handler):
 
 
 def show_messages(verbose: bool) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot hold signs such as ≥.
+        sys.stdout.reconfigure(errors="replace")
     logger = logging.getLogger("reportgen")
     logger.handlers = [_Handler()]
     logger.setLevel(logging.DEBUG if verbose else logging.INFO)

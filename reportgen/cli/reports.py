@@ -122,7 +122,7 @@ def diff(old: Path, new: Path) -> None:
     """Print what changed between two reports, as Markdown."""
     from reportgen.review import diffing
 
-    click.echo(diffing.diff(old, new), nl=False)
+    click.echo(diffing.diff(old, new).encode(), nl=False)
 
 
 COMMANDS = (render, serve, publish, handout, card, verify, sign, diff)

@@ -51,7 +51,8 @@ def print_summary(results: Results, folder: Path) -> None:
             console.print(_measurements(results, section, names[start : start + _CANDIDATES_ACROSS]))
         if section.problems:
             first = section.problems[0]
-            text = f"Samples that could not be judged: {section.problem_count:,}, such as {first.sample} in {first.owner}: {first.cause}"
+            example = f"{first.sample} in {first.owner}: {first.cause}"
+            text = f"Samples that could not be judged: {section.problem_count:,}, such as {example}"
             console.print(_printable(text), style="yellow", soft_wrap=True)
     if results.verdicts:
         table = _table("Verdicts", "candidate", "gate", "value", "status")

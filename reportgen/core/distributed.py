@@ -57,3 +57,4 @@ def torchrun_team() -> Iterator[Team]:
         yield Team(torch.distributed.get_rank(), torch.distributed.get_world_size())
     finally:
         torch.distributed.destroy_process_group()
+        os.environ.pop("LOCAL_WORLD_SIZE", None)  # The process that goes on has every core to itself.

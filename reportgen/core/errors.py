@@ -42,7 +42,7 @@ def import_optional(package: str, purpose: str) -> ModuleType:
         raise InputError(f"{purpose} needs the {name} package: pip install {name}") from error
 
 
-_FOLDERS = re.compile(r"(?<![\w.:/])(?:[A-Za-z]:)?[/\\](?:[^/\\'\"\n]+[/\\])+")
+_FOLDERS = re.compile(r"(?<![\w.:/)])(?:[A-Za-z]:)?[/\\](?:[^/\\'\"\n]+[/\\])+")
 
 
 def without_folders(text: str) -> str:

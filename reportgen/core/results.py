@@ -237,9 +237,10 @@ class Results(Record):
         """Identifies the evidence: the plan, inputs, weights and numbers, but not when or how fast."""
         return digest_of(
             self.plan,
-            self.declaration and self.declaration.changes,
-            [section.model_dump(exclude={"seconds", "reused"}) for section in self.sections],
-            [found.model_dump() for found in self.measurements],
+            self.declaration and [change.model_dump() for change in self.declaration.changes],
+            # Defaults are left out, so that a field added in a later release voids no signature.
+            [section.model_dump(exclude={"seconds", "reused"}, exclude_defaults=True) for section in self.sections],
+            [found.model_dump(exclude_defaults=True) for found in self.measurements],
         )
 
     @property

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-_BLOCK_VALUES = 1 << 23
+_BLOCK_VALUES = 1 << 24
 
 
 class Rows(Protocol):

@@ -1,5 +1,6 @@
 """The encoders by name. Choosing one fetches and hashes its weights, but imports no torch."""
 
+import functools
 import json
 import uuid
 from collections.abc import Callable
@@ -70,7 +71,15 @@ class Encoder:
 
 
 def _architecture(builder: str, *arguments: Any) -> Callable[[], "torch.nn.Module"]:
-    return lambda: getattr(import_module("reportgen.networks.architectures"), builder)(*arguments).eval()
+    @functools.cache
+    def build() -> "torch.nn.Module":
+        import torch
+
+        # A new module draws random weights, which must not shift the seeds of a training loop around us.
+        with torch.random.fork_rng(devices=[]):
+            return getattr(import_module("reportgen.networks.architectures"), builder)(*arguments).eval()
+
+    return build
 
 
 def _weights(name: str, file: Path | None) -> Weights:

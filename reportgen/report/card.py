@@ -64,7 +64,7 @@ def _model_index(results: Results, sections: list[Section], name: str, dataset: 
                         metric_type=found.metric,
                         metric_name=section.metrics[found.metric].label + (f" ({encoder})" if encoder else ""),
                         metric_config=encoder,
-                        metric_args={**MARK, "n": found.n},
+                        metric_args={**MARK, "samples": found.n},
                         metric_value=float(f"{found.value:.6g}"),
                     )
                 )

@@ -9,6 +9,7 @@ from reportgen.core.results import Measurement, Results, Section, Verdict
 from reportgen.report.numbers import gate_value, shown_gate, shown_value
 
 _NAMED_AT_MOST = 4
+_EVERY_GATE = {1: "the gate", 2: "both gates"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def _decide(results: Results, sections: list[Section]) -> Decision:
         missing = [f"{len(missing)} candidates do not pass every gate."]
     passing = [name for name in names if not misses[name]]
     if not passing:
-        return Decision(sections, "none", "No candidate qualifies", [*missing, *_ranking(results, lead, names)])
+        ranking = _ranking(results, lead, names) if len(names) > 1 else ()
+        return Decision(sections, "none", "No candidate qualifies", [*missing, *ranking])
     order = ranked(results, lead, lead.rank_by, passing)
     best = order[0].candidate if order else passing[0]
     leads_all = [found.candidate for found in ranked(results, lead, lead.rank_by, names)[:1]] == [best]
@@ -97,7 +99,7 @@ def _decide(results: Results, sections: list[Section]) -> Decision:
     gates = sum(len(section.gates) for section in sections)
     if not gates:
         return Decision(sections, "ungated", "No gates were declared, so nothing is recommended", context)
-    reasons = [f"{best} passes {'the gate' if gates == 1 else f'all {gates} gates'}.", *context]
+    reasons = [f"{best} passes {_EVERY_GATE.get(gates, f'all {gates} gates')}.", *context]
     if any(v.section is None and v.status != "pass" for v in results.verdicts):
         return Decision(sections, "pending", f"Recommended once the human checks are signed: {best}", reasons, best)
     return Decision(sections, "recommended", f"Recommended: {best}", reasons, best)

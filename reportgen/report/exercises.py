@@ -8,6 +8,7 @@ from reportgen.core.gates import Gate
 from reportgen.core.intervals import wilson_interval
 from reportgen.core.results import Measurement, Metric, Results, Section
 from reportgen.core.verdicts import decide
+from reportgen.report.decisions import contenders
 from reportgen.report.numbers import shown_gate, shown_value
 from reportgen.report.tables import SectionTables
 
@@ -50,7 +51,8 @@ def variant_of(results: Results, section: Section, rng: random.Random) -> Varian
     )
     outcomes = [(found.candidate, shown_value(found, metric), decide(gate, found)[0]) for found in chosen]
     factor, share = rng.choice((4, 10, 25)), None
-    if shares := [m for m in results.select(section=section.name) if m.total and m.independent and not m.draws]:
+    sampled = [m for m in results.select(section=section.name) if m.candidate in contenders(section)]
+    if shares := [m for m in sampled if m.total and m.independent and not m.draws]:
         found = rng.choice([m for m in shares if m.count not in (0, m.total)] or shares)
         intervals = [wilson_interval((found.count or 0) * times, (found.total or 0) * times) for times in (1, factor)]
         share = (found, section.metrics[found.metric], intervals[0], intervals[1])

@@ -67,9 +67,11 @@ def write_handout(folder: Path, seed: int | None = None) -> list[Path]:
         results = report.results
         seed = results.plan["seeds"][0] if seed is None else seed
         rng = random.Random(seed)
-        exercises = {}
+        exercises: dict[str, list[Exercise]] = {}
         for section in (section for section in results.sections if not section.error):
             own = _exercises(report, f"exercises/{section.suite}.md.j2", section.name)
+            asked = {question for earlier in exercises.values() for question, _ in earlier}
+            own = [exercise for exercise in own if exercise[0] not in asked]
             chosen = sorted(rng.sample(range(len(own)), min(len(own), _OWN_EXERCISES)))
             general = _exercises(report, "exercises/any.md.j2", section.name, variant=variant_of(results, section, rng))
             exercises[section.name] = [own[index] for index in chosen] + general

@@ -39,6 +39,8 @@ def shown_value(found: Measurement, metric: Metric) -> str:
 def shown_uncertainty(found: Measurement, metric: Metric) -> str:
     """The 95% interval where there is one, or else the spread."""
     if interval := interval_of(found):
+        if interval[0] == interval[1]:
+            return "all draws equal" if found.draws else ""
         return f"{_written(interval[0], metric, -1)} to {_written(interval[1], metric, -1)}"
     return f"spread {number(found.spread, 2)}" if found.spread is not None else ""
 

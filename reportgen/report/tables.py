@@ -11,7 +11,7 @@ from reportgen.report.markdown import escape, join, markup, table
 from reportgen.report.numbers import gate_value, number, shown_gate, shown_uncertainty, shown_value
 
 _SIGNS = {"pass": "✓", "fail": "✗", "review": "!", "inconclusive": "≈", "unmeasured": "?"}
-_ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+_ARROWS = {"higher": "\u00a0↑", "lower": "\u00a0↓", None: ""}
 
 Column = tuple[str, str | None]
 """A metric key and its encoder."""
@@ -85,9 +85,13 @@ class SectionTables:
         label = metric.label + _ARROWS[metric.better]
         return markup("{} <small>{}</small>", label, column[1]) if with_encoder and column[1] else escape(label)
 
-    def at_a_glance(self) -> Markup:
-        """The headline metrics, each value over a bar."""
-        headlines = self.headlines
+    def at_a_glance(self, encoder: str | None = None) -> Markup:
+        """The headline metrics, each value over a bar: as the first encoder has them, or as the one named."""
+        headlines = (
+            [(key, encoder) for key, _ in self.headlines if (key, encoder) in self.columns]
+            if encoder
+            else self.headlines
+        )
         values = {column: [self._find(c.name, column) for c in self.section.candidates] for column in headlines}
 
         def cell(found: Measurement | None, column: Column) -> Markup:

@@ -15,6 +15,7 @@ from reportgen.core.files import write_csv
 from reportgen.core.hashing import file_digest
 from reportgen.core.progress import log
 from reportgen.core.results import Measurement, Problem, Section
+from reportgen.networks.encoders import DEFAULT, Encoder
 from reportgen.networks.weights import Weights
 
 _PROBLEMS_LISTED = 50
@@ -103,6 +104,18 @@ class Recorder:
         if record not in self.section.weights:
             self.section.weights.append(record)
             self.weight_files[str(weights.path)] = weights.record.sha256
+
+    def encoder(self, encoder: Encoder) -> None:
+        """Record an encoder's weights, and say where they are not the ones behind published numbers."""
+        if encoder.weights:
+            self.weights(encoder.weights)
+        if encoder.substitute:
+            self.caution(
+                f"The weights of {DEFAULT} could not be downloaded, so {encoder.name} stands in. Its numbers do not "
+                "compare with published ones, and decide no gate. Name an encoder to gate on it."
+            )
+        elif encoder.weights and encoder.weights.record.custom:
+            self.caution(f"{encoder.name} ran with custom weights: its numbers do not compare with published ones.")
 
     def table(self, name: str, title: str, columns: Mapping[str, Iterable[Any]]) -> None:
         """Save a downloadable CSV table."""

@@ -136,7 +136,9 @@ def test_features_are_cached_by_content(encoded_counts):
     assert sum(encoded_counts) == 27
 
 
-def test_a_training_loop_does_no_reference_work_twice(encoded_counts, monkeypatch):
+def test_a_training_loop_does_no_reference_work_twice_and_waits_for_no_other_rank(encoded_counts, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     passes, plain = [], scoring.within
     monkeypatch.setattr(scoring, "within", lambda cloud, *rest: (passes.append(len(cloud)), plain(cloud, *rest))[1])
     for epoch in range(3):

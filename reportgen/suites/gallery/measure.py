@@ -27,8 +27,7 @@ def measure(settings: Settings, recorder: Recorder) -> None:
     anchors = settings.trust_anchors
     credentials = CredentialsReader(anchors.require_path("trust anchors") if anchors else None)
     encoder = load_encoder(settings.classifier)
-    assert encoder.weights
-    recorder.weights(encoder.weights)
+    recorder.encoder(encoder)
     recorder.protocol["Classifier"] = f"{encoder.name}; {encoder.preprocessing.description}"
     recorder.protocol["Edited copies"] = (
         f"{NEIGHBOURS[0]} neighbours by features and {NEIGHBOURS[1]} by layout are aligned; "

@@ -24,7 +24,7 @@ METRICS = {
         headline=True,
         meaning="The squared maximum mean discrepancy between the two sets' features, over all pairs. It has no bias "
         "with n, so it can be slightly negative and can carry an interval.",
-        formula=r"\overline{k(x,x')}+\overline{k(y,y')}-2\,\overline{k(x,y)},\quad "
+        formula=r"\mathrm{E}\,k(x,x')+\mathrm{E}\,k(y,y')-2\,\mathrm{E}\,k(x,y),\quad "
         r"k(x,y)=\left(\frac{x\cdot y}{d}+1\right)^3",
         blind_spot="It compares only the first three moments, and rewards a copy of the training set.",
         source="Bińkowski et al., 2018",
@@ -161,7 +161,7 @@ METRICS = {
     ),
     "unreadable": Metric(
         label="Unreadable",
-        question="utility",
+        question="fidelity",
         kind="share",
         better="lower",
         meaning="The share of samples that could not be decoded, or that hold NaN.",

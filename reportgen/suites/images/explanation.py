@@ -45,7 +45,13 @@ class Baseline:
 
     def curve(self, samples: EncodedSet) -> dict[str, list[float]]:
         """FID at the baseline's size and at halvings of it."""
-        sizes = sorted({size for halvings in range(5) if (size := min(self.size, len(samples)) >> halvings) >= 2})
+        sizes = sorted(
+            {
+                size
+                for halvings in range(5)
+                if (size := min(self.size, len(samples)) >> halvings) >= LEAST_REFERENCE // 2
+            }
+        )
 
         def compute() -> dict[str, np.ndarray]:
             return {

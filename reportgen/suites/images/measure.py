@@ -9,7 +9,7 @@ from reportgen.core.distributed import Team
 from reportgen.core.errors import InputError
 from reportgen.metrics.pairs import Pairing
 from reportgen.networks.backends import backend_for
-from reportgen.networks.encoders import DEFAULT, Encoder
+from reportgen.networks.encoders import Encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.images.catalog import AGAINST_TRAINING, METRICS, PAIRWISE
 from reportgen.suites.images.comparisons import compare
@@ -119,7 +119,7 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
             made = encoded(given)
             pairing = scorer.score(name, made)
             suspects = search.search(name, made, wanted) if search else None
-            if pairing and "kid" in wanted and len(made) > 1:
+            if pairing and "kid" in wanted and len(made) > 1 and name in _contenders(recorder):
                 pairings.setdefault(name, []).append(pairing)
             if story:
                 _record_counts(recorder, name, made, search, wanted)
@@ -131,6 +131,10 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
     recorder.section.comparisons += compare(pairings, scorer.name)
     if story:
         story.finish()
+
+
+def _contenders(recorder: Recorder) -> list[str]:
+    return [candidate.name for candidate in recorder.section.candidates if candidate.origin != "constructed"]
 
 
 def _record_counts(
@@ -162,17 +166,7 @@ def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> No
         recorder.protocol[f"Encoder {encoder.name}"] = encoder.preprocessing.description
         if encoder.name.startswith("inception"):
             recorder.protocol["Protocol"] = settings.protocol
-        if encoder.weights:
-            recorder.weights(encoder.weights)
-        if encoder.substitute:
-            recorder.caution(
-                f"The weights of {DEFAULT} could not be downloaded, so {encoder.name} stands in. These numbers do not "
-                "compare with published ones, and decide no gate. Pass --weights FILE, or name an encoder."
-            )
-        elif encoder.weights and encoder.weights.record.custom:
-            recorder.caution(
-                f"{encoder.name} ran with custom weights, so these numbers do not compare with published ones."
-            )
+        recorder.encoder(encoder)
     for name, sampler in study.samplers.items():
         recorder.facts[f"Generator of {name}"] = sampler.describe()
         for weights in sampler.weights:
@@ -197,11 +191,10 @@ def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> No
 
 def _note_disagreement(study: Study, recorder: Recorder) -> None:
     names = [encoder.name for encoder in study.encoders if encoder]
-    contenders = [candidate.name for candidate in recorder.section.candidates if candidate.origin != "constructed"]
     for key in ("fid", "kid"):
         orders = {}
         for name in names:
-            values = {candidate: recorder.mean(candidate, key, name) for candidate in contenders}
+            values = {candidate: recorder.mean(candidate, key, name) for candidate in _contenders(recorder)}
             orders[name] = [candidate for _, candidate in sorted((v, c) for c, v in values.items() if v is not None)]
         for first, second in combinations(names, 2):
             if orders[first] != orders[second]:

@@ -16,13 +16,7 @@ def record_fid(
     settings: Settings, recorder: Recorder, encoder: Encoder, reference: ImageSet, sets: Sequence[Sequence[ImageSet]]
 ) -> None:
     assert settings.reference and settings.fid
-    if encoder.weights:
-        recorder.weights(encoder.weights)
-    if encoder.substitute:
-        recorder.caution(
-            f"The default encoder could not be downloaded, so FID uses {encoder.name}. "
-            "It does not compare with published values, and decides no gate."
-        )
+    recorder.encoder(encoder)
     # A real candidate already shows what valid images score. Otherwise more of the reference has to.
     has_real = any(candidate.origin == "real" for candidate in settings.candidates)
     limit = settings.fid * (1 if has_real else 2)
