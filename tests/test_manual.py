@@ -66,8 +66,8 @@ def test_examples_run(page, project, cli, request):
         for real, small in SMALLER.items():
             line = line.replace(real, small)
         arguments = shlex.split(line, comments=True)[1:]
-        if arguments[0] == "demo":  # It has tests of its own.
-            assert main.commands["demo"].make_context("demo", arguments[1:])
+        if arguments[0] in ("demo", "serve"):  # One is slow and the other never ends; both have tests of their own.
+            assert main.commands[arguments[0]].make_context(arguments[0], arguments[1:])
             continue
         if arguments[0] == "cache":
             request.getfixturevalue("empty_cache")

@@ -44,6 +44,8 @@ class Metric(Record):
     """LaTeX."""
     source: str = ""
     """The paper that defines it."""
+    bounds: tuple[float, float] | None = None
+    """The values that a number can take, where an interval might reach past them."""
     headline: bool = False
     """Shown on the decision brief."""
 

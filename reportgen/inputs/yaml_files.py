@@ -71,7 +71,10 @@ def read_yaml(path: Path, max_bytes: int) -> Any:
         raise InputError(f"{path} is nested more than {MAX_DEPTH} levels deep") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}") from error
+        hint = "; it has no-break spaces, which YAML does not take for spaces" * (
+            "\u00a0".encode() in path.read_bytes()
+        )
+        raise InputError(f"{path}{line}: {error.problem}{hint}") from error
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not UTF-8 text ({error.reason}); save it as UTF-8") from error
     except yaml.YAMLError as error:

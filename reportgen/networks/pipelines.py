@@ -70,9 +70,11 @@ def open_pipeline(
     accepted = inspect.signature(pipeline.__call__).parameters
     for key in options.keys() - accepted.keys():
         raise InputError(f"{type(pipeline).__name__} takes no '{key}'; {suggest(key, accepted)}")
-    # Unconditional pipelines never scale their noise, which this scheduler needs: it would give noise without an error.
-    if scheduler == "euler" and "prompt" not in accepted:
-        raise InputError(f"{type(pipeline).__name__} does not work with the euler scheduler; use ddim or dpm-solver")
+    # Unconditional pipelines neither scale their noise for Euler nor call the other two in the way that they need.
+    if scheduler in ("euler", "pndm", "unipc") and "prompt" not in accepted:
+        raise InputError(
+            f"{type(pipeline).__name__} does not work with the {scheduler} scheduler; use ddim or dpm-solver"
+        )
 
     def draw(seeds: Sequence[int], prompts: Sequence[str]) -> np.ndarray:
         if bool(prompts) != ("prompt" in accepted):

@@ -39,11 +39,11 @@ class Preprocessing:
             return (batch.swapaxes(2, 3) - mean) / std
         # Rows and columns are picked before they become floats, so a large picture costs little more than a small one.
         (*rows, row_weights), (*columns, column_weights) = map(self._taps, (batch.shape[3], batch.shape[2]), self.size)
-        needed, rows = np.unique(rows, return_inverse=True)
+        needed, places = np.unique(rows, return_inverse=True)
         picked = batch[..., place(needed)]
         left, right = (picked[:, :, place(taps)] for taps in columns)
         narrow = ((left * place(1 - column_weights) + right * place(column_weights) - mean) / std).swapaxes(2, 3)
-        upper, lower = (narrow[:, :, place(taps)] for taps in np.reshape(rows, (2, -1)))
+        upper, lower = (narrow[:, :, place(taps)] for taps in places.reshape(2, -1))
         lower -= upper
         lower *= place(row_weights)
         lower += upper

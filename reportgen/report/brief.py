@@ -49,7 +49,7 @@ def failures(results: Results) -> list[tuple[str, str, str, str]]:
 def gate_rows(results: Results, name: str) -> list[tuple[str, str, str]]:
     """Gate, value and status of each of one candidate's verdicts."""
     metrics = {section.name: section.metrics for section in results.sections}
-    rows = []
+    rows: list[tuple[str, str, str]] = []
     for verdict in (verdict for verdict in results.verdicts if verdict.candidate == name):
         if verdict.section is None:
             rows.append((verdict.gate, "human check", verdict.status))

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from reportgen.core.gates import Gate
 from reportgen.core.intervals import wilson_interval
-from reportgen.core.results import Measurement, Metric, Results, Section
+from reportgen.core.results import Measurement, Metric, Results, Section, Status
 from reportgen.core.verdicts import decide
 from reportgen.report.decisions import contenders
 from reportgen.report.numbers import shown_gate, shown_value
@@ -19,7 +19,7 @@ class Variant:
 
     metric: Metric
     gate: str
-    outcomes: list[tuple[str, str, str]]
+    outcomes: list[tuple[str, str, Status]]
     """Candidate, value and status under the new gate."""
     share: tuple[Measurement, Metric, tuple[float, float], tuple[float, float]] | None
     """A share of independent samples, its interval, and its interval with `factor` times the samples."""

@@ -1,5 +1,6 @@
 """How numbers are written."""
 
+import math
 from fractions import Fraction
 
 from reportgen.core.gates import Gate
@@ -41,7 +42,8 @@ def shown_uncertainty(found: Measurement, metric: Metric) -> str:
     if interval := interval_of(found):
         if interval[0] == interval[1]:
             return "all draws equal" if found.draws else ""
-        return f"{_written(interval[0], metric, -1)} to {_written(interval[1], metric, -1)}"
+        least, most = metric.bounds or (0 if metric.kind == "count" else -math.inf, math.inf)
+        return " to ".join(_written(min(max(end, least), most), metric, -1) for end in interval)
     return f"spread {number(found.spread, 2)}" if found.spread is not None else ""
 
 

@@ -50,7 +50,7 @@ def _with_results(front: str, entry: dict[str, Any], newline: str) -> str:
     models = data[_KEY] or [{"name": entry["name"]}]
     earlier = models[0].get("results") or []
     key, value = _value_of(root, _KEY)
-    listed = _value_of(value.value[0], "results") if data[_KEY] else None
+    listed: Any = _value_of(value.value[0], "results") if data[_KEY] else None
     if not earlier or listed[1].flow_style:  # Written in one piece, so it is written again in one piece.
         models[0]["results"] = [result for result in earlier if not _is_ours(result)] + entry["results"]
         lines[key.start_mark.line : _end_line(value)] = [_dump({_KEY: models}, newline)]

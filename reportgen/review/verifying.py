@@ -123,8 +123,8 @@ def _wrong_verdicts(results: Results, folder: Path) -> Iterator[str]:
 def _first_difference(actual: Path, expected: Path) -> str:
     if actual.suffix not in (".md", ".html", ".yml"):
         return ""
-    lines = (path.read_text(encoding="utf-8", errors="replace").splitlines() for path in (expected, actual))
-    changed = [line for line in difflib.unified_diff(*lines, n=0) if line[:2] not in ("--", "++", "@@")]
+    due, found = (path.read_text(encoding="utf-8", errors="replace").splitlines() for path in (expected, actual))
+    changed = [line for line in difflib.unified_diff(due, found, n=0) if line[:2] not in ("--", "++", "@@")]
     return "".join(
         f"\n      {line[0]} {json.dumps(line[1:].strip()[:160], ensure_ascii=False)}" for line in changed[:2]
     )

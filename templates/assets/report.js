@@ -25,6 +25,7 @@
     for (const table of document.querySelectorAll(".rg-page table")) {
       if (table.tBodies[0].rows.length < 2 || table.querySelector("th button")) continue;
       for (const header of table.tHead.rows[0].cells) {
+        if (!header.textContent.trim()) continue;
         const button = document.createElement("button");
         button.append(...header.childNodes);
         button.addEventListener("click", () => sortBy(table, header));

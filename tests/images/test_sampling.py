@@ -92,7 +92,14 @@ def test_a_function_is_called_afresh_each_run():
     assert first == second < fid()
 
 
+@pytest.mark.parametrize("scheduler", ["ddpm", "dpm-solver"])
+def test_other_schedulers_give_other_pictures(scheduler):
+    assert sampled(scheduler=scheduler).value("tiny", "fid") != sampled().value("tiny", "fid")
+
+
 def test_settings_that_a_pipeline_does_not_take_are_named():
+    with pytest.raises(reportgen.ReportgenError, match="does not work with the euler scheduler"):
+        sampled(scheduler="euler")
     with pytest.raises(reportgen.ReportgenError, match="takes no 'guidance_scale'"):
         sampled(guidance_scale=3)
     with pytest.raises(reportgen.ReportgenError, match="takes no 'prompts'"):

@@ -53,7 +53,7 @@ def test_navigation_search_tabs_and_formulas(demo, visit):
         page.get_by_role("textbox", name="Search").press_sequentially("Fréchet")
         expect(page.locator(".md-search-result__link").first).to_be_visible(timeout=30_000)
         page.keyboard.press("Escape")
-        page.locator(".md-nav--primary").get_by_role("link", name="Digits: quality and variety").click()
+        page.locator(".md-nav--primary a[href$='images.html']").click()
         expect(page.locator("h1")).to_have_text("Digits: quality and variety")
         sheet = page.get_by_alt_text("Random samples of one-per-class")
         expect(sheet).to_be_hidden()

@@ -49,8 +49,8 @@ def test_results_are_strict_json_that_fits_the_published_schemas(demo):
         jsonschema.validate(document, json.loads((ROOT / "docs" / "reference" / f"{name}.schema.json").read_bytes()))
 
 
-def test_a_second_run_measures_nothing(demo, cli):
-    assert cli("demo", "--no-site").exit_code == 0
+def test_a_second_run_measures_nothing(demo):
+    subprocess.run([*REPORTGEN, "demo", "--no-site"], capture_output=True, check=True)
     assert all(section["reused"] for section in saved()["sections"])
     assert saved()["measurements"] == saved(demo)["measurements"]
 

@@ -56,6 +56,7 @@ METRICS = {
         blind_spot="One stray point is enough to claim a mode, so the number grows with the size of the set.",
     ),
     "balance": Metric(
+        bounds=(0, 1),
         label="Balance",
         question="diversity",
         kind="number",

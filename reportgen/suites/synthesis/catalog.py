@@ -37,6 +37,7 @@ METRICS = {
         blind_spot="Each row has its own loss, so this ranks nothing. A loss that noise can satisfy is the easiest.",
     ),
     "ssim": Metric(
+        bounds=(-1, 1),
         label="SSIM",
         question="fidelity",
         kind="number",
@@ -61,6 +62,7 @@ METRICS = {
         blind_spot="It is nearly what the pixel loss descends, and it cannot tell a blur from noise of the same power.",
     ),
     "target_probability": Metric(
+        bounds=(0, 1),
         label="Classifier: an 8",
         question="utility",
         kind="number",
@@ -72,6 +74,7 @@ METRICS = {
         blind_spot="Ascent on the classifier can drive it to 1 with a picture that is no digit at all.",
     ),
     "judge_probability": Metric(
+        bounds=(0, 1),
         label="Second opinion: an 8",
         question="utility",
         kind="number",
