@@ -75,7 +75,7 @@ def _write_sets(folder: Path, count: int) -> dict[str, list[Path]]:
     return kinds
 
 
-def fid(count: int = 200) -> None:
+def fid(count: int = 150) -> None:
     """FID alone, from `count` pictures a side."""
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))

@@ -90,7 +90,7 @@ def test_hostile_names_stay_text_everywhere(cli, visit):
             assert HOSTILE in page.locator("body").text_content(), path
             assert "<" not in page.title()
         page.goto("index.html")
-        page.get_by_role("textbox", name="Search").press_sequentially("evil")
+        page.get_by_role("textbox", name="Search").press_sequentially("onclick")
         page.locator(".md-search-result__link").first.wait_for()
         assert (page.evaluate("window.hacked"), page.locator("[onclick]").count()) == (None, 0)
     for path in Path("report").rglob("*.svg"):
