@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -84,9 +85,9 @@ def fid(count: int = 150) -> None:
             sets = [Path(f"{path}.npz") for path in folders] if kind.startswith("32") else folders
             ours = bench.ours(*sets, "--metrics", "fid", "--no-site")
             print(f"{kind}: reportgen {ours}, FID {next(iter(bench.values().values())):.4f}")
-            runs = [("torch_fidelity", 0), ("pytorch_fid", 0), ("torchmetrics", 0), ("pytorch_fid", 4)]
-            # Mixed sizes cannot be batched by any peer.
-            for tool, batch_size in [(tool, 1) for tool, _ in runs[:3]] if "JPEG" in kind else runs:
+            # No peer can batch mixed sizes. Otherwise each runs at its default, and in batches of 4, which is faster.
+            sizes = (1,) if "JPEG" in kind else (0, 4)
+            for batch_size, tool in product(sizes, ("torch_fidelity", "pytorch_fid", "torchmetrics")):
                 theirs = bench.peer(tool, batch_size, *(folders if tool == "pytorch_fid" else sets))
                 ratio, last_line = theirs.seconds / ours.seconds, theirs.output.splitlines()[-1]
                 print(f"  {tool}, batch {batch_size or 'default'}: {theirs}: {ratio:.2f} times; {last_line}")

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from reportgen.cli import main
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # The tests run side by side, and idle OpenMP threads spin.
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -12,6 +12,7 @@ from reportgen.core.cache import cache_folder
 from reportgen.core.errors import InputError
 
 _SAVE_EVERY_SECONDS = 1.0
+_CANNOT_WRITE = tuple(f"SQLITE_{cause}" for cause in ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "BUSY"))
 
 
 class CacheDamagedError(InputError):
@@ -66,10 +67,9 @@ def feature_cache(encoder_key: str) -> Iterator[FeatureCache]:
                 yield cache
             finally:
                 cache.save()
-    except sqlite3.OperationalError as error:
-        raise InputError(
-            f"cannot write the feature cache {path}: {error}; set REPORTGEN_CACHE to another folder"
-        ) from error
     except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_CANNOT_WRITE):
+            advice = "free some space, or set REPORTGEN_CACHE to another folder"
+            raise InputError(f"cannot write the feature cache {path}: {error}; {advice}") from error
         path.unlink(missing_ok=True)
         raise CacheDamagedError(f"the feature cache {path} was damaged and has been removed; run again") from error

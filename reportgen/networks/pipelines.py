@@ -33,7 +33,8 @@ def pipeline_folder(repository: str) -> Path:
     download = _diffusers().DiffusionPipeline.download
     try:
         folder = Path(download(repository, local_files_only=True))
-        if pipeline_weights(folder, repository):
+        # An interrupted download leaves a folder in which some model lacks its weights.
+        if (models := list(folder.rglob("config.json"))) and all(any(m.parent.glob("*.safetensors")) for m in models):
             return folder
     except (OSError, ValueError):
         log.info("Downloading %s", repository)

@@ -18,13 +18,15 @@ from reportgen.core.store import load_results
 from reportgen.suites import settings_class, suite_names
 from tests.support import REPORTGEN, ROOT, saved, snapshot
 
+pytestmark = pytest.mark.xdist_group("demo")
+
 
 def test_all_five_suites_report(demo):
     results = load_results(demo)
     assert sorted({section.suite for section in results.sections if section.status == "complete"}) == suite_names()
     for section in results.sections:
         assert section.protocol
-        assert "overview.svg" in (demo / "docs" / f"{section.name}.md").read_text() or section.suite == "gallery"
+        assert "overview.svg" in (demo / "docs" / f"{section.name}.md").read_text()
         for candidate in section.candidates:
             assert candidate.origin != "unstated"
             assert next(results.select(candidate.name, section=section.name))
