@@ -31,7 +31,7 @@ def _command_help(command: click.Command, path: str) -> Iterator[str]:
         for name, child in sorted(command.commands.items()):
             yield from _command_help(child, f"{path} {name}")
     else:
-        context = click.Context(command, info_name=path, terminal_width=100, help_option_names=["-h", "--help"])
+        context = click.Context(command, info_name=path, terminal_width=100, help_option_names=[])
         yield f"## {path.removeprefix('reportgen ')}\n\n```text\n{command.get_help(context)}\n```"
 
 
