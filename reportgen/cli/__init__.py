@@ -20,8 +20,8 @@ class _Group(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else "cannot write the report or the cache: "
-            message, status = place + (error.strerror or str(error)), 2
+            place = error.filename2 or error.filename or "cannot write the report or the cache"  # A copy names two.
+            message, status = f"{place}: {error.strerror or error}", 2
         except MemoryError:
             message, status = "out of memory; use fewer samples", 3
         except KeyboardInterrupt:
