@@ -40,10 +40,9 @@ def share_work(settings: Settings, seeds: Sequence[int], device: str, team: Team
         study = open_study(settings, seeds, device, team)
         for encoder in study.encoders:
             unused = () if encoder is study.encoders[0] else (study.training, study.holdout)
-            for given in (
-                given for given in study.sets if given.images and not any(given is other for other in unused)
-            ):
-                encode(given, encoder, device, seeds[0], _limit(settings, study, given), team)
+            for given in study.sets:
+                if given.images and not any(given is other for other in unused):
+                    encode(given, encoder, device, seeds[0], _limit(settings, study, given), team)
 
 
 def measure(settings: Settings, recorder: Recorder) -> None:
@@ -96,12 +95,10 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
     searches = is_first and not set(wanted).isdisjoint(AGAINST_TRAINING)
     reference = encoded(study.reference) if study.reference else None
     training, holdout = (encoded(given) if given and searches else None for given in (study.training, study.holdout))
-    for real in (
-        real for real in (reference, training, holdout) if real is not None and real.total and not real.entries
-    ):
-        raise InputError(
-            f"no sample in {real.given.label} is readable; {real.unreadable[0].name}: {real.unreadable[0].problem}"
-        )
+    for real in filter(None, (reference, training, holdout)):
+        if real.unreadable and not real.entries:
+            first = real.unreadable[0]
+            raise InputError(f"no sample in {real.given.label} is readable; {first.name}: {first.problem}")
     if reference is not None and (encoder is None or encoder.cacheable):
         reference.key = [
             reference.given.digest,

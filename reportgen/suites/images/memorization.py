@@ -103,8 +103,9 @@ class CopySearch:
         return views
 
     def _calibrate(self, holdout: EncodedSet) -> None:
-        unseen = [row for row in _distinct(holdout) if holdout.entries[row].key not in self._keys]
-        if leaked := len(_distinct(holdout)) - len(unseen):
+        distinct = _distinct(holdout)
+        unseen = [row for row in distinct if holdout.entries[row].key not in self._keys]
+        if leaked := len(distinct) - len(unseen):
             self._scorer.recorder.caution(
                 f"The holdout set shares {leaked:,} of its images with the training set; "
                 "they were left out of the calibration."
@@ -120,7 +121,7 @@ class CopySearch:
     def search(self, candidate: str, made: EncodedSet, wanted: Collection[str]) -> Suspects | None:
         recorder, name, qualifiers = self._scorer.recorder, self._scorer.name, self._scorer.qualifiers
         if reason := self.obstacle or (None if made.entries else "the set has no readable samples"):
-            for key in {"near_copies", "authpct", "ct"}.intersection(wanted):
+            for key in (key for key in ("near_copies", "authpct", "ct") if key in wanted):
                 recorder.undefined(candidate, key, reason, len(made), name)
             return None
         qualifiers |= {"left_out": len(self._training.unreadable), "independent": False}
@@ -138,12 +139,9 @@ class CopySearch:
             count = authentic(views[0], self._features, self._scorer.backend).sum()
             recorder.share(candidate, "authpct", count, made.total, **qualifiers)
         if "ct" in wanted:
-            is_possible = self._holdout is not None and self.thresholds and len(made) > 1
-            value = (
-                metrics.ct(self._features, self._holdout.features, made.features, recorder.seed)
-                if is_possible and self._holdout
-                else np.nan
-            )
+            value = np.nan
+            if self._holdout and self.thresholds and len(made) > 1:
+                value = metrics.ct(self._features, self._holdout.features, made.features, recorder.seed)
             if np.isnan(value):
                 recorder.undefined(
                     candidate, "ct", "no region holds over 20 samples" if self.thresholds else lacking, len(made), name

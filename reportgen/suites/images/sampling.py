@@ -82,16 +82,18 @@ class Sampler:
         count = self._generator.count
         batches = list(batched(range(count), self._generator.batch_size))
 
+        def key_of(indices: list[int]) -> object:
+            return [self._identity, seed, indices[0], len(indices)]
+
         def pictures(indices: list[int]) -> np.ndarray:
-            key = [self._identity, seed, indices[0], len(indices)]
-            if saved := load_arrays(key, "samples"):
+            if saved := load_arrays(key_of(indices), "samples"):
                 return saved["pictures"]
             drawn = self._draw(seed, indices)
             if drawn.shape[:1] != (len(indices),):
                 raise InputError(
                     f"{label}: the generator was asked for {len(indices)} pictures and returned shape {drawn.shape}"
                 )
-            save_arrays(key, {"pictures": drawn}, "samples")
+            save_arrays(key_of(indices), {"pictures": drawn}, "samples")
             return drawn
 
         with progress(f"{label}: sampling", count) as advance:
@@ -99,7 +101,7 @@ class Sampler:
                 shares = team.exchange(pictures(turn[team.rank]) if team.rank < len(turn) else None)
                 for rank, (indices, drawn) in enumerate(zip(turn, shares, strict=False)):
                     if rank != team.rank:
-                        save_arrays([self._identity, seed, indices[0], len(indices)], {"pictures": drawn}, "samples")
+                        save_arrays(key_of(indices), {"pictures": drawn}, "samples")
                     advance(len(indices))
 
         def blocks() -> Iterator[np.ndarray]:
