@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all of them. Use an idle Linux machine."""
+"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all but `gpu`. Use an idle Linux machine."""
 
 import sys
 from importlib import import_module
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "features": ("scale", "features"),
     "features-50k": ("scale", "features", 50_000),
     "memory": ("scale", "memory"),
+    "gpu": ("gpu", "main"),
     "demo": ("demo", "main"),
     "memorization": ("memorization", "main"),
     "coverage": ("coverage", "main"),
@@ -24,7 +25,7 @@ BENCHMARKS = {
 }
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or list(BENCHMARKS)
+    names = sys.argv[1:] or [name for name in BENCHMARKS if name != "gpu"]
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"unknown: {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
     sys.stdout.reconfigure(line_buffering=True)

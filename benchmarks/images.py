@@ -18,17 +18,17 @@ PEER = [sys.executable, "-m", "benchmarks.peers"]
 class Bench:
     """A scratch folder with the weights, and a cache that holds their converted network but no features."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.cache = folder, folder / "cache"
+    def __init__(self, folder: Path, device: str = "cpu") -> None:
+        self.folder, self.cache, self.device = folder, folder / "cache", device
         self.weights = write_stand_in_weights(folder / "weights.pth")
         np.save(folder / "blank.npy", np.zeros((2, 8, 8, 3), np.uint8))
         first = self.ours(folder / "blank.npy", folder / "blank.npy", "--no-site")
-        print(f"first use, which converts the network: {first}")
+        print(f"first use of the weights: {first}")
 
     def ours(self, *arguments: object, cold: bool = True) -> Timing:
         for kind in ("features", "arrays", "sections") if cold else ():
             shutil.rmtree(self.cache / kind, ignore_errors=True)
-        options = ["--weights", self.weights, "--device", "cpu", "--out", self.folder / "report"]
+        options = ["--weights", self.weights, "--device", self.device, "--out", self.folder / "report"]
         return timed([*REPORTGEN, "images", *arguments, *options], self.cache)
 
     def peer(self, tool: str, batch_size: int, *sets: Path) -> Timing:

@@ -41,9 +41,13 @@ def torch_fidelity(weights: str, batch_size: int, reference: str, *candidates: s
             print(calculate_metrics(**sets, fid=True, feature_extractor_weights_path=weights, **options))
 
 
-def torch_fidelity_all(*arguments: Any) -> None:
+def torch_fidelity_all(*arguments: Any, **options: Any) -> None:
     # Left to itself it would run VGG-16 as well, for precision and recall.
-    torch_fidelity(*arguments, isc=True, kid=True, prc=True, feature_extractor="inception-v3-compat")
+    torch_fidelity(*arguments, isc=True, kid=True, prc=True, feature_extractor="inception-v3-compat", **options)
+
+
+def torch_fidelity_cuda(*arguments: Any) -> None:
+    torch_fidelity_all(*arguments, cuda=True)
 
 
 def torch_fidelity_features(_: str, __: int, reference: str, candidate: str) -> None:

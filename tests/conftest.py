@@ -1,11 +1,12 @@
 import os
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from benchmarks.support import DATA, write_stand_in_weights
 from reportgen.cli import main
+from reportgen.networks.weights import WeightsUnavailableError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # The tests run side by side, and idle OpenMP threads spin.
@@ -13,8 +14,6 @@ settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
-
-SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,9 +38,17 @@ def empty_cache(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared():
-    if not SHARED.is_dir():
+    if not DATA.is_dir():
         pytest.skip("the real test data is not beside this checkout")
-    return SHARED
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    try:
+        return write_stand_in_weights(tmp_path_factory.mktemp("weights") / "stand-in.pth")
+    except WeightsUnavailableError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture

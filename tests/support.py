@@ -1,6 +1,8 @@
 """Small inputs that many tests share."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -59,3 +61,35 @@ def snapshot(folder):
 def git(*arguments, cwd="."):
     command = ["git", "-c", "user.name=Tester", "-c", "user.email=tester@example.org", *arguments]
     return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
+
+
+def torchrun(*program):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    return subprocess.run(
+        [*launcher, *program, "run", "--no-site", "--out", "team"],
+        capture_output=True,
+        text=True,
+        env=environment,
+        check=False,
+    )
+
+
+def write_tiny_pipeline():
+    import diffusers
+    import torch
+
+    torch.manual_seed(0)
+    blocks = {"down_block_types": ["DownBlock2D"], "up_block_types": ["UpBlock2D"], "block_out_channels": [8]}
+    network = diffusers.UNet2DModel(16, layers_per_block=1, norm_num_groups=4, **blocks)
+    diffusers.DDPMPipeline(network, diffusers.DDPMScheduler()).save_pretrained("tiny")

@@ -12,12 +12,29 @@ from reportgen.core.errors import InputError, import_optional
 from reportgen.networks.weights import Weights
 
 
+class _FoldedBlock(nn.Module):
+    """Convolution, batch norm and ReLU as one step, which spares a GPU two passes over the activations."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.conv = nn.utils.fuse_conv_bn_eval(block.conv.eval(), block.bn.eval())
+
+    def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        conv = self.conv
+        if batch.is_cuda and torch.version.cuda:  # AMD's GPUs are called cuda too, and have no cuDNN.
+            return torch.cudnn_convolution_relu(batch, conv.weight, conv.bias, conv.stride, conv.padding, (1, 1), 1)
+        return conv(batch).relu_()
+
+
 class Inception(nn.Module):
     """Pooled features, logits and, if asked, the spatial features of sFID."""
 
     def __init__(self, layers: nn.Module, spatial: bool) -> None:
         super().__init__()
         self.spatial = spatial
+        for name, block in list(layers.named_modules()):
+            if hasattr(block, "bn"):
+                layers.set_submodule(name, _FoldedBlock(block))
         *body, (_, self.classifier) = layers.named_children()
         # Both Inception classes register their layers in the order of use.
         self.body = nn.ModuleDict({name: layer for name, layer in body if name != "dropout"})

@@ -28,7 +28,7 @@ class TorchBackend(Backend):
         return array.topk(min(count, array.shape[1]), dim=1, largest=False).values
 
     def map(self, work: Callable[[Span], Any], tiles: list[Span]) -> Iterator[Any]:
-        with exact_float32():
+        with exact_float32(self.device):
             yield from map(work, tiles)
 
 

@@ -44,8 +44,8 @@ def resolve_device(requested: str) -> str:
 
 
 @contextmanager
-def exact_float32() -> Iterator[None]:
-    """Turn TF32 off, which would move results in the third digit, and restore the caller's choice after."""
+def exact_float32(device: str) -> Iterator[None]:
+    """Turn off TF32 and autocast, which would move results in the third digit. The caller's choices return after."""
     import torch
 
     backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
@@ -53,7 +53,8 @@ def exact_float32() -> Iterator[None]:
     for backend in backends:
         backend.fp32_precision = "ieee"
     try:
-        yield
+        with torch.autocast(torch.device(device).type, enabled=False):
+            yield
     finally:
         for backend, precision in zip(backends, before, strict=True):
             backend.fp32_precision = precision

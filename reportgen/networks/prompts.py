@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.core.errors import import_optional
 from reportgen.core.parallel import batched
+from reportgen.networks.devices import exact_float32
 from reportgen.networks.encoders import REPOSITORIES, Encoder
 from reportgen.networks.weights import hub_file
 
@@ -15,7 +16,6 @@ def prompt_features(encoder: Encoder, prompts: Sequence[str], device: str) -> np
     import torch
 
     from reportgen.networks.architectures import transformers_model
-    from reportgen.networks.devices import exact_float32
 
     assert encoder.weights
     repository = REPOSITORIES[encoder.name]
@@ -27,7 +27,7 @@ def prompt_features(encoder: Encoder, prompts: Sequence[str], device: str) -> np
     found: dict[str, np.ndarray] = {}
     for batch in batched(sorted(set(prompts)), 64):
         tokens = tokenizer(batch, padding=True, truncation=True, max_length=longest, return_tensors="pt").to(device)
-        with torch.inference_mode(), exact_float32():
+        with torch.inference_mode(), exact_float32(device):
             pooled = model.text_model(tokens["input_ids"], tokens["attention_mask"]).pooler_output
             found |= dict(zip(batch, model.text_projection(pooled).cpu().numpy(), strict=True))
     return np.stack([found[prompt] for prompt in prompts])

@@ -57,6 +57,19 @@ def _stacks(batch: list[np.ndarray]) -> Iterator[np.ndarray]:
     return (np.stack(list(run)) for _, run in groupby(batch, key=np.shape))
 
 
+def _regrouped(stacks: list[Any], size: int) -> Iterator[list[Any]]:
+    """The same tensors' pictures, in groups of at most `size`."""
+    group: list[Any] = []
+    held = 0
+    for part in (part for stack in stacks for part in stack.split(size)):
+        if held + len(part) > size:
+            yield group
+            group, held = [], 0
+        group.append(part)
+        held += len(part)
+    yield group
+
+
 def _with_function(encoder: Encoder, pictures: Iterable[tuple[K, np.ndarray]]) -> Iterator[tuple[K, Outputs]]:
     assert encoder.function
     for keys, batch in _batches(pictures, 64):
@@ -105,16 +118,17 @@ def with_torch(
     def place(array: np.ndarray) -> Any:
         return torch.from_numpy(array).to(device, non_blocking=device.startswith("cuda"))
 
+    def encode(stacks: list[Any]) -> Any:
+        resized = (steps.on_device(stack.to(device, non_blocking=stack.is_pinned()), place) for stack in stacks)
+        return module(torch.cat(list(resized)).contiguous())
+
     def start(stacks: list[Any]) -> list[Any]:
         nonlocal batch_size
         while True:
             try:
-                with torch.inference_mode(), exact_float32():
-                    parts = (
-                        part.to(device, non_blocking=part.is_pinned()) for s in stacks for part in s.split(batch_size)
-                    )
-                    inputs = torch.cat([steps.on_device(part, place) for part in parts]).contiguous()
-                    return [torch.cat(pieces) for pieces in zip(*map(module, inputs.split(batch_size)), strict=True)]
+                with torch.inference_mode(), exact_float32(device):
+                    outputs = map(encode, _regrouped(stacks, batch_size))
+                    return [torch.cat(pieces) for pieces in zip(*outputs, strict=True)]
             except torch.OutOfMemoryError as error:
                 if batch_size == 1:
                     raise InputError(

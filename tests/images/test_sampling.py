@@ -1,17 +1,13 @@
 import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
-import diffusers
 import numpy as np
 import pytest
 import torch
 
 import reportgen
 from reportgen.suites.images import sampling
-from tests.support import pictures, saved, values
+from tests.support import pictures, saved, torchrun, values, write_tiny_pipeline
 
 PLAN = """
 seeds: [0, 1]
@@ -28,10 +24,7 @@ images:
 
 @pytest.fixture(autouse=True)
 def project(in_empty_folder, empty_cache):
-    torch.manual_seed(0)
-    blocks = {"down_block_types": ["DownBlock2D"], "up_block_types": ["UpBlock2D"], "block_out_channels": [8]}
-    network = diffusers.UNet2DModel(16, layers_per_block=1, norm_num_groups=4, **blocks)
-    diffusers.DDPMPipeline(network, diffusers.DDPMScheduler()).save_pretrained("tiny")
+    write_tiny_pipeline()
     for seed, (name, count) in enumerate((("real", 41), ("made", 23), ("training", 37))):
         np.save(f"{name}.npy", pictures(count, seed))
     Path("reportgen.yml").write_text(PLAN)
@@ -104,28 +97,6 @@ def test_settings_that_a_pipeline_does_not_take_are_named():
         sampled(guidance_scale=3)
     with pytest.raises(reportgen.ReportgenError, match="takes no 'prompts'"):
         sampled(prompts="a cat")
-
-
-def torchrun(*program):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    return subprocess.run(
-        [*launcher, *program, "run", "--no-site", "--out", "team"],
-        capture_output=True,
-        text=True,
-        env=environment,
-        check=False,
-    )
 
 
 WORKER = """

@@ -107,7 +107,7 @@ def test_devices(monkeypatch):
     monkeypatch.setenv("LOCAL_RANK", "1")
     assert [devices.resolve_device(name) for name in ("auto", "cuda:0", "cpu")] == ["cuda:1", "cuda:0", "cpu"]
     before = torch.backends.cudnn.conv.fp32_precision
-    with devices.exact_float32():
+    with devices.exact_float32("cpu"):
         assert torch.backends.cudnn.conv.fp32_precision == torch.backends.cuda.matmul.fp32_precision == "ieee"
     assert torch.backends.cudnn.conv.fp32_precision == before
 

@@ -69,7 +69,7 @@ class Rebuilder:
             while waiting:
                 taken = waiting[:size]
                 try:
-                    with exact_float32(), torch.enable_grad():
+                    with exact_float32(self._device), torch.enable_grad():
                         runs = self._run_batch(taken, yardstick, advance)
                 except torch.OutOfMemoryError as error:
                     if len(taken) == 1:
