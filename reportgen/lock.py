@@ -9,10 +9,11 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from reportgen.core.errors import InputError
+from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import replacing, write_text
 from reportgen.core.results import Change, Declaration, InputRecord, Record, Section, WeightsRecord
 from reportgen.inputs.sources import sources_in
+from reportgen.measuring import input_record
 from reportgen.networks.weights import Weights
 from reportgen.plan import Plan
 from reportgen.suites import suite_module, suite_names
@@ -73,9 +74,7 @@ def read_lock(path: Path) -> Lock:
     try:
         saved = json.loads(path.read_bytes())
         if saved["schema"] > LOCK_SCHEMA:
-            raise InputError(
-                f"{path} has schema {saved['schema']}, and this reportgen reads up to {LOCK_SCHEMA}; upgrade it"
-            )
+            raise InputError(too_new(path, saved["schema"], LOCK_SCHEMA))
         return Lock.model_validate(saved)
     except (ValueError, ValidationError, KeyError, TypeError) as error:
         raise InputError(f"{path} is not a lock that reportgen wrote, or it is damaged; move it away") from error
@@ -87,11 +86,7 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
     assert path
     declared = plan_entries(plan.record())
     for settings in plan.sections:
-        inputs = [
-            InputRecord(key=key, label=source.label, sha256=source.digest)
-            for key, source in sources_in(settings)
-            if not _is_candidate_input(key)
-        ]
+        inputs = [input_record(key, source) for key, source in sources_in(settings) if not _is_candidate_input(key)]
         find_weights: Callable[..., list[Weights]] = getattr(
             suite_module(settings.suite, "measure"), "weights_for", lambda _: []
         )

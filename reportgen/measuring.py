@@ -15,7 +15,7 @@ from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.progress import log
 from reportgen.core.results import InputRecord, Measurement, Section
-from reportgen.inputs.sources import sources_in
+from reportgen.inputs.sources import Source, sources_in
 from reportgen.plan import Plan
 from reportgen.suites import suite_module
 from reportgen.suites.recorder import Recorder
@@ -44,8 +44,8 @@ def package_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in _PACKAGES}
 
 
-def input_records(settings: SuiteSettings) -> list[InputRecord]:
-    return [InputRecord(key=key, label=source.label, sha256=source.digest) for key, source in sources_in(settings)]
+def input_record(key: str, source: Source) -> InputRecord:
+    return InputRecord(key=key, label=source.label, sha256=source.digest)
 
 
 def measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Path) -> Measured:
@@ -61,7 +61,7 @@ def measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Pa
         suite=settings.suite,
         candidates=settings.judged(),
         metrics=dict(settings.catalog),
-        inputs=input_records(settings),
+        inputs=[input_record(key, source) for key, source in sources_in(settings)],
         device=device,
         **declared,
     )

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError, create_model, field_validator
 from pydantic_core import ErrorDetails
 
-from reportgen.core.errors import PlanError, suggest
-from reportgen.core.models import OneOrMore, PlanModel, annotation_parts
+from reportgen.core.errors import PlanError, suggest, too_new
+from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, annotation_parts
 from reportgen.inputs.sources import ELSEWHERE, Source
 from reportgen.inputs.yaml_files import read_yaml
 from reportgen.suites import settings_class, suite_names
@@ -19,6 +19,8 @@ from reportgen.suites.settings import Candidate, SuiteSettings
 PLAN_SCHEMA = 1
 MAX_PLAN_BYTES = 256 << 10
 _RESERVED_PAGES = {"index", "protocol", "assets"}
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Plan(PlanModel):
@@ -30,7 +32,7 @@ class Plan(PlanModel):
     """The report's heading."""
     intended_use: str = ""
     """What the model is for: the decision is made for this use."""
-    seeds: OneOrMore[Annotated[int, Field(ge=0, lt=2**32)]] = Field([0], min_length=1, max_length=1000)
+    seeds: Annotated[OneOrMore[Seed], DISTINCT_SEEDS] = Field([0], min_length=1, max_length=1000)
     """The first seeds every shuffle and draw of pictures. Generators and synthesis run once for each."""
     device: str = "auto"
     """`auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
@@ -56,7 +58,7 @@ class Plan(PlanModel):
     @classmethod
     def _known_schema(cls, version: int) -> int:
         if version > PLAN_SCHEMA:
-            raise ValueError(f"the plan has schema {version}, and this reportgen reads up to {PLAN_SCHEMA}; upgrade it")
+            raise ValueError(too_new("the plan", version, PLAN_SCHEMA))
         return version
 
     @field_validator("device")
@@ -66,13 +68,6 @@ class Plan(PlanModel):
         if device.lower() not in ("auto", "cpu", "cuda", "mps") and not (kind == "cuda" and index.isdecimal()):
             raise ValueError(f"unknown device '{device}'; choose from auto, cpu, cuda, cuda:N, mps")
         return device.lower()
-
-    @field_validator("seeds")
-    @classmethod
-    def _distinct_seeds(cls, seeds: list[int]) -> list[int]:
-        if len(set(seeds)) < len(seeds):
-            raise ValueError("a seed is listed twice, and repeating a draw is no replicate")
-        return seeds
 
     @property
     def base(self) -> Path:

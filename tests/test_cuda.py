@@ -10,7 +10,8 @@ import reportgen
 from reportgen.core.cache import without_cache
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.runners import run_encoder
-from tests.support import pictures, saved, torchrun, write_tiny_pipeline
+from reportgen.review.verifying import verify
+from tests.support import pictures, saved, torchrun, write_folder, write_tiny_pipeline
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 
@@ -70,6 +71,11 @@ def test_a_nearly_full_gpu_gives_the_same_features(stand_in):
 def test_synthesis_agrees(network):
     gpu, cpu = on_both(reportgen.synthesis, pictures(3, side=28), network=network, steps=5)
     assert gpu == pytest.approx(cpu, rel=1e-2)  # A descent magnifies rounding.
+
+
+def test_a_whole_descent_repeats_so_that_it_can_be_verified():
+    reportgen.synthesis(str(write_folder("targets", pictures(3, side=40))), network="vgg16", compare="siamese")
+    assert verify(Path("report"), recompute=True) == []
 
 
 def test_two_processes_on_the_gpu_sample_and_encode_as_one_does(stand_in, empty_cache):

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reportgen.core.results import Results, Section
+from reportgen.core.text import one_line
 from reportgen.report.decisions import decisions_of
 from reportgen.report.numbers import gate_value, shown_value
 from reportgen.report.tables import SectionTables
@@ -17,14 +18,10 @@ _STYLES = {"pass": "green", "fail": "red"}
 _CANDIDATES_ACROSS = 4
 
 
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def _table(title: str, *headers: str) -> Table:
-    table = Table(title=_printable(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    table = Table(title=one_line(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
     for header in headers:
-        table.add_column(_printable(header), overflow="fold")
+        table.add_column(one_line(header), overflow="fold")
     return table
 
 
@@ -53,21 +50,21 @@ def print_summary(results: Results, folder: Path) -> None:
             first = section.problems[0]
             example = f"{first.sample} in {first.owner}: {first.cause}"
             text = f"Samples that could not be judged: {section.problem_count:,}, such as {example}"
-            console.print(_printable(text), style="yellow", soft_wrap=True)
+            console.print(one_line(text), style="yellow", soft_wrap=True)
     if results.verdicts:
         table = _table("Verdicts", "candidate", "gate", "value", "status")
         for verdict in results.verdicts:
             status = Text(verdict.status, _STYLES.get(verdict.status, "yellow"))
             status.append(f" ({verdict.reason})" if verdict.reason else "", "dim")
-            table.add_row(_printable(verdict.candidate), _printable(verdict.gate), gate_value(results, verdict), status)
+            table.add_row(one_line(verdict.candidate), one_line(verdict.gate), gate_value(results, verdict), status)
         console.print(table)
     for decision in decisions_of(results):
         subject = f"{decision.title}: " if len(results.sections) > 1 else ""
-        console.print(_printable(f"{subject}{decision.headline}. {' '.join(decision.reasons)}"), soft_wrap=True)
+        console.print(one_line(f"{subject}{decision.headline}. {' '.join(decision.reasons)}"), soft_wrap=True)
     if results.declaration:
         changes = ", ".join(change.key for change in results.declaration.changes)
         console.print(
-            _printable(f"Changed since the lock: {changes}") if changes else "The run is as declared in the lock."
+            one_line(f"Changed since the lock: {changes}") if changes else "The run is as declared in the lock."
         )
     index = folder / "site" / "index.html"
     kind, path = ("Site", index) if index.exists() else ("Results", folder / "results.json")

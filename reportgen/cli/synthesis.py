@@ -20,13 +20,12 @@ from reportgen.cli.measuring import measuring_options, run_suite
     "--compare", multiple=True, metavar="NAME", help="Also run another network, an optimizer or classifier. Repeatable."
 )
 @click.option("--size", type=int, metavar="N", help="Resize the longer side to N pixels.  [default: at most 256]")
-@click.option("--invert", type=bool, metavar="yes|no", help="Use max − x.  [default: for grey 28×28 targets]")
+@click.option("--invert", metavar="yes|no", help="Use max − x.  [default: for grey 28×28 targets]")
 @click.option("--starts", type=int, metavar="N", help="Runs from different noise for each target.  [default: 1]")
 @measuring_options
-def synthesis(targets: tuple[str, ...], invert: bool | None, **flags: Any) -> None:
+def synthesis(targets: tuple[str, ...], **flags: Any) -> None:
     """Rebuild target pictures from noise by perceptual loss. A target is a picture or a set of them."""
-    # As text, since a flag that is False counts as not given.
-    run_suite("synthesis", targets, flags | {"invert": None if invert is None else str(invert)})
+    run_suite("synthesis", targets, flags)
 
 
 COMMANDS = (synthesis,)

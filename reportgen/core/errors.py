@@ -34,6 +34,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(choices)}"
 
 
+def too_new(subject: object, schema: int, newest: int) -> str:
+    return f"{subject} has schema {schema}, and this reportgen reads up to {newest}; upgrade it"
+
+
 def import_optional(package: str, purpose: str) -> ModuleType:
     try:
         return import_module(package)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, GetJsonSchemaHandler, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, GetJsonSchemaHandler, model_validator
 
 T = TypeVar("T")
 
@@ -22,6 +22,15 @@ class _BracketsOptional:
 
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list), _BracketsOptional()]
 """A list, where a single item may be written without brackets."""
+
+
+def _distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("a seed is listed twice, and repeating a draw is no replicate")
+    return seeds
+
+
+DISTINCT_SEEDS = AfterValidator(_distinct)
 
 
 def plain_key(key: object) -> str:

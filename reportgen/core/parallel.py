@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -35,7 +34,15 @@ def parallel_map(
         pool.shutdown(cancel_futures=True)
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
+def batched(items: Iterable[T], limit: int, weight: Callable[[T], int] = lambda _: 1) -> Iterator[list[T]]:
+    """Groups that weigh at most `limit`. A heavier item goes alone."""
+    batch: list[T] = []
+    held = 0
+    for item in items:
+        held += (own := weight(item))
+        if batch and held > limit:
+            yield batch
+            batch, held = [], own
+        batch.append(item)
+    if batch:
         yield batch

@@ -177,6 +177,11 @@ class Section(Record):
     reused: bool = False
     """Taken from the cache: inputs, settings, weights and code were those of an earlier run."""
 
+    @property
+    def in_earnest(self) -> list[str]:
+        """The names of the candidates that were not constructed to show a fault."""
+        return [candidate.name for candidate in self.candidates if candidate.origin != "constructed"]
+
 
 class Change(Record):
     key: str
@@ -249,10 +254,6 @@ class Results(Record):
     def exit_status(self) -> int:
         if any(section.status == "failed" for section in self.sections):
             return 3
-        constructed = {
-            (section.name, candidate.name)
-            for section in self.sections
-            for candidate in section.candidates
-            if candidate.origin == "constructed"
-        }
-        return int(any(v.status != "pass" and (v.section, v.candidate) not in constructed for v in self.verdicts))
+        counted = {section.name: section.in_earnest for section in self.sections}
+        missed = (verdict for verdict in self.verdicts if verdict.status != "pass")
+        return int(any(not verdict.section or verdict.candidate in counted[verdict.section] for verdict in missed))

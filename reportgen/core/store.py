@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from reportgen.core.errors import InputError
+from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import write_text
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.results import SCHEMA, Measurement, Results, Section
@@ -30,9 +30,7 @@ def load_results(folder: Path) -> Results:
     try:
         saved = json.loads(path.read_bytes())
         if isinstance(saved, dict) and isinstance(saved.get("schema"), int) and saved["schema"] > SCHEMA:
-            raise InputError(
-                f"{path} has schema {saved['schema']}, and this reportgen reads up to {SCHEMA}; upgrade it"
-            )
+            raise InputError(too_new(path, saved["schema"], SCHEMA))
         return Results.model_validate(saved)
     except ValidationError as error:
         first = error.errors()[0]

@@ -51,7 +51,7 @@ def judge(results: Results, signed: Collection[str] = ()) -> list[Verdict]:
                         reason="the suite failed" if section.error else reason,
                     )
                 )
-    contenders = dict.fromkeys(c.name for s in results.sections for c in s.candidates if c.origin != "constructed")
+    contenders = dict.fromkeys(name for section in results.sections for name in section.in_earnest)
     verdicts += [
         Verdict(candidate=name, gate=check, status="pass")
         if check in signed

@@ -14,7 +14,8 @@ from reportgen.inputs.sources import Source
 from reportgen.metrics.rows import Rows, spans
 
 MAX_WIDTH = 16_384
-_HELD_IN_MEMORY_BYTES = 1 << 30
+HELD_IN_MEMORY_BYTES = 1 << 30
+"""Larger matrices of features stay on disk."""
 _WINDOW_BYTES = 1 << 26
 STATED = ("encoder", "protocol", "weights_sha256", "n")
 """What a statistics file can say about how it was made."""
@@ -82,7 +83,7 @@ def read_features(
     shape = (len(entries), array.shape[1])
     if source.path:
         on_disk = FileRows(source.path, positions, shape)
-        return entries, unreadable, on_disk if 4 * shape[0] * shape[1] > _HELD_IN_MEMORY_BYTES else on_disk[:]
+        return entries, unreadable, on_disk if 4 * shape[0] * shape[1] > HELD_IN_MEMORY_BYTES else on_disk[:]
     assert source.array is not None
     rows = np.empty(shape, np.float32)
     for span in spans(len(rows), 4096):

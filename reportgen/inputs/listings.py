@@ -11,9 +11,11 @@ import numpy as np
 
 from reportgen.core.cache import code_digest, load_arrays, save_arrays
 from reportgen.core.hashing import array_digest
-from reportgen.core.parallel import parallel_map
+from reportgen.core.parallel import batched, parallel_map
 from reportgen.inputs.pictures import UnreadableError
 from reportgen.inputs.samples import ImageSet, Sample
+
+_CHUNK = 1 << 20
 
 
 class Entry(NamedTuple):
@@ -42,21 +44,14 @@ def _decode(position: int, sample: Sample) -> tuple[Entry, np.ndarray | None]:
     return entry._replace(key=array_digest(pixels)[:32], **found), pixels
 
 
-def _chunks(samples: Iterable[tuple[int, Sample]]) -> Iterator[list[tuple[int, Sample]]]:
+def _effort(item: tuple[int, Sample]) -> int:
     """Small arrays go to a thread in groups, since handing over each would cost more than hashing it."""
-    chunk, held = [], 0
-    for item in samples:
-        chunk.append(item)
-        held += item[1].data.nbytes + 4096 if isinstance(item[1].data, np.ndarray) else 1 << 20
-        if held >= 1 << 20:
-            yield chunk
-            chunk, held = [], 0
-    yield chunk
+    return item[1].data.nbytes + 4096 if isinstance(item[1].data, np.ndarray) else _CHUNK
 
 
 def decode_all(samples: Iterable[tuple[int, Sample]]) -> Iterator[tuple[Entry, np.ndarray | None]]:
     """Each numbered sample's entry and RGB pixels (None if unreadable), decoded in parallel."""
-    for chunk in parallel_map(lambda chunk: [_decode(*item) for item in chunk], _chunks(samples)):
+    for chunk in parallel_map(lambda chunk: [_decode(*item) for item in chunk], batched(samples, _CHUNK, _effort)):
         yield from chunk
 
 

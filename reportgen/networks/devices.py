@@ -4,7 +4,8 @@ import ctypes
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from reportgen.core.distributed import local_rank
 from reportgen.core.errors import InputError
@@ -45,16 +46,21 @@ def resolve_device(requested: str) -> str:
 
 @contextmanager
 def exact_float32(device: str) -> Iterator[None]:
-    """Turn off TF32 and autocast, which would move results in the third digit. The caller's choices return after."""
+    """No TF32 or autocast, which move results in the third digit, and no cuDNN routine that varies from run to run.
+
+    The caller's choices return after.
+    """
     import torch
 
-    backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
-    before = [backend.fp32_precision for backend in backends]
-    for backend in backends:
-        backend.fp32_precision = "ieee"
-    try:
-        with torch.autocast(torch.device(device).type, enabled=False):
-            yield
-    finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision
+    cudnn: Any = torch.backends.cudnn
+    wanted = [
+        (torch.backends.cuda.matmul, "fp32_precision", "ieee"),
+        (cudnn.conv, "fp32_precision", "ieee"),
+        (cudnn, "deterministic", True),
+        (cudnn, "benchmark", False),
+    ]
+    with ExitStack() as restore, torch.autocast(torch.device(device).type, enabled=False):
+        for owner, name, value in wanted:
+            restore.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield

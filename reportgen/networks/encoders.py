@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -12,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from reportgen.core.errors import suggest
 from reportgen.core.hashing import digest_of
 from reportgen.networks.onnx_sessions import open_session
 from reportgen.networks.preprocessing import PROTOCOLS, SQUEEZE_224, Preprocessing, Protocol, bicubic, centre_crop
-from reportgen.networks.weights import Weights, WeightsUnavailableError, hub_file, hub_weights, url_file
+from reportgen.networks.weights import HUB_ID, Weights, WeightsUnavailableError, hub_file, hub_weights, url_file
 
 if TYPE_CHECKING:
     import torch
@@ -59,15 +61,22 @@ class Encoder:
 
     @property
     def network_key(self) -> str:
-        return digest_of(_REVISION, self.name, self.weights and self.weights.record.sha256, self.outputs, self.variant)[
-            :32
-        ]
+        weights = self.weights and self.weights.record.sha256
+        return digest_of(_REVISION, self.name, weights, self.outputs, self.variant)[:32]
 
     @property
     def key(self) -> str:
         """Identifies the features that it gives a picture."""
         steps = self.preprocessing
         return digest_of(self.network_key, steps.description, steps.mean, steps.std)[:32]
+
+
+def known_encoder(written: str, *other_choices: str) -> str:
+    """The name as `load_encoder` takes it, or a ValueError with a suggestion."""
+    name = written.strip().lower()
+    if name not in NAMES and not (name.startswith("timm/") and re.fullmatch(HUB_ID, name)):
+        raise ValueError(f"unknown encoder '{name}'; {suggest(name, [*NAMES, 'timm/MODEL', *other_choices])}")
+    return name
 
 
 def _architecture(builder: str, *arguments: Any) -> Callable[[], "torch.nn.Module"]:
@@ -116,17 +125,10 @@ def load_encoder(
     if name.startswith("clip"):
         side = config["vision_config"].get("image_size", 224)
         description = f"Pillow bicubic resize and centre crop to {side}×{side}"
-        steps = Preprocessing(
-            description,
-            (side, side),
-            _CLIP_MEAN,
-            _CLIP_STD,
-            centre_crop(),
-        )
+        steps = Preprocessing(description, (side, side), _CLIP_MEAN, _CLIP_STD, centre_crop())
         return Encoder(name, steps, weights, module=_architecture("clip_images", config_file, weights))
-    options = {key: config[key] for key in ("num_classes", "global_pool") if key in config} | config.get(
-        "model_args", {}
-    )
+    options = {key: config[key] for key in ("num_classes", "global_pool") if key in config}
+    options |= config.get("model_args", {})
     return Encoder(
         name,
         _timm_preprocessing(config["pretrained_cfg"]),

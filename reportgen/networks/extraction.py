@@ -11,13 +11,12 @@ from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
 from reportgen.core.parallel import batched
 from reportgen.core.progress import progress
+from reportgen.inputs.features import HELD_IN_MEMORY_BYTES
 from reportgen.inputs.listings import Entry, content_order, decode_all, load_listing, samples_at, save_listing
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.feature_cache import CacheDamagedError, FeatureCache, feature_cache
 from reportgen.networks.runners import run_encoder
-
-_HELD_IN_MEMORY_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ class _Extraction:
 
 
 def _allocate(rows: int, columns: int) -> np.ndarray:
-    if rows * columns * 4 <= _HELD_IN_MEMORY_BYTES:
+    if rows * columns * 4 <= HELD_IN_MEMORY_BYTES:
         return np.empty((rows, columns), np.float32)
     # The mapping keeps the nameless file alive, and the system can drop its pages at will.
     with tempfile.TemporaryFile(dir=cache_folder("features")) as file:

@@ -69,8 +69,9 @@ def open_pipeline(
     if scheduler:
         pipeline.scheduler = getattr(diffusers, SCHEDULERS[scheduler]).from_config(pipeline.scheduler.config)
     accepted = inspect.signature(pipeline.__call__).parameters
-    for key in options.keys() - accepted.keys():
-        raise InputError(f"{type(pipeline).__name__} takes no '{key}'; {suggest(key, accepted)}")
+    for key in options:
+        if key not in accepted:
+            raise InputError(f"{type(pipeline).__name__} takes no '{key}'; {suggest(key, accepted)}")
     # Unconditional pipelines neither scale their noise for Euler nor call the other two in the way that they need.
     if scheduler in ("euler", "pndm", "unipc") and "prompt" not in accepted:
         raise InputError(
@@ -83,7 +84,15 @@ def open_pipeline(
         # A generator for each picture, on the CPU: the noise is the same at any batch size and on any device.
         generators = [torch.Generator().manual_seed(seed) for seed in seeds]
         subject = {"prompt": list(prompts)} if prompts else {"batch_size": len(seeds)}
-        pictures = pipeline(**subject, **options, generator=generators, output_type="np").images
+        try:
+            pictures = pipeline(**subject, **options, generator=generators, output_type="np").images
+        except torch.OutOfMemoryError as error:
+            if len(seeds) == 1:
+                raise InputError(f"{device} has too little free memory to sample; use --device cpu") from error
+            pictures = None  # The failed attempt's memory is freed only once the error is gone.
+        if pictures is None:
+            halves = slice(len(seeds) // 2), slice(len(seeds) // 2, None)
+            return np.concatenate([draw(seeds[half], prompts[half]) for half in halves])
         if not np.isfinite(pictures).all():
             raise InputError(f"{type(pipeline).__name__} gave NaN pixels with these settings")
         return np.rint(pictures * 255).astype(np.uint8)

@@ -1,14 +1,14 @@
 """Running an encoder over a stream of pictures, on the CPU or a GPU."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reportgen.core.errors import InputError
-from reportgen.core.parallel import parallel_map
+from reportgen.core.parallel import batched, parallel_map
 from reportgen.inputs.sources import as_array
 from reportgen.networks.devices import exact_float32
 from reportgen.networks.encoders import Encoder
@@ -28,7 +28,7 @@ def run_encoder(encoder: Encoder, device: str, pictures: Iterable[tuple[K, np.nd
     first = next(pictures, None)
     if first is None:
         return
-    stream = (picture for part in ([first], pictures) for picture in part)
+    stream = chain([first], pictures)
     if encoder.function:
         yield from _with_function(encoder, stream)
     elif encoder.module and device != "cpu":
@@ -38,36 +38,14 @@ def run_encoder(encoder: Encoder, device: str, pictures: Iterable[tuple[K, np.nd
 
 
 def _batches(pictures: Iterable[tuple[K, np.ndarray]], size: int) -> Iterator[tuple[list[K], list[np.ndarray]]]:
-    keys: list[K] = []
-    batch: list[np.ndarray] = []
-    held = 0
-    for key, pixels in pictures:
-        keys.append(key)
-        batch.append(pixels)
-        held += pixels.nbytes
-        if len(keys) == size or held >= _BATCH_BYTES:
-            yield keys, batch
-            keys, batch, held = [], [], 0
-    if keys:
-        yield keys, batch
+    """Up to `size` pictures at a time, and fewer where they are large."""
+    for batch in batched(pictures, _BATCH_BYTES, lambda picture: max(picture[1].nbytes, _BATCH_BYTES // size)):
+        yield [key for key, _ in batch], [pixels for _, pixels in batch]
 
 
 def _stacks(batch: list[np.ndarray]) -> Iterator[np.ndarray]:
     """Runs of equally sized pictures, stacked."""
     return (np.stack(list(run)) for _, run in groupby(batch, key=np.shape))
-
-
-def _regrouped(stacks: list[Any], size: int) -> Iterator[list[Any]]:
-    """The same tensors' pictures, in groups of at most `size`."""
-    group: list[Any] = []
-    held = 0
-    for part in (part for stack in stacks for part in stack.split(size)):
-        if held + len(part) > size:
-            yield group
-            group, held = [], 0
-        group.append(part)
-        held += len(part)
-    yield group
 
 
 def _with_function(encoder: Encoder, pictures: Iterable[tuple[K, np.ndarray]]) -> Iterator[tuple[K, Outputs]]:
@@ -127,7 +105,8 @@ def with_torch(
         while True:
             try:
                 with torch.inference_mode(), exact_float32(device):
-                    outputs = map(encode, _regrouped(stacks, batch_size))
+                    parts = (part for stack in stacks for part in stack.split(batch_size))
+                    outputs = map(encode, batched(parts, batch_size, len))
                     return [torch.cat(pieces) for pieces in zip(*outputs, strict=True)]
             except torch.OutOfMemoryError as error:
                 if batch_size == 1:

@@ -14,6 +14,8 @@ from reportgen.core.results import WeightsRecord
 if TYPE_CHECKING:
     import torch
 
+HUB_ID = r"[A-Za-z0-9][\w.-]*/\w[\w.-]*"
+
 
 class WeightsUnavailableError(InputError):
     """Weights are not on this machine and could not be downloaded."""

@@ -40,9 +40,7 @@ def failures(results: Results) -> list[tuple[str, str, str, str]]:
         (section.title, verdict.candidate, verdict.status, describe_miss(results, verdict))
         for section in results.sections
         for verdict in results.verdicts
-        if verdict.section == section.name
-        and verdict.status != "pass"
-        and any(c.name == verdict.candidate and c.origin != "constructed" for c in section.candidates)
+        if verdict.section == section.name and verdict.status != "pass" and verdict.candidate in section.in_earnest
     ]
 
 

@@ -36,13 +36,9 @@ def _subject(results: Results, name: str | None) -> tuple[str, Decision]:
 
 def _dataset_name(section: Section) -> str:
     label = next((record.label for record in section.inputs if record.key == "reference"), None)
-    return stripped(
-        label.removeprefix(TORCHVISION)
-        if label and ":" in label
-        else PurePosixPath(label).stem
-        if label
-        else section.title
-    )
+    if label is None:
+        return stripped(section.title)
+    return stripped(label.removeprefix(TORCHVISION) if label.startswith(TORCHVISION) else PurePosixPath(label).stem)
 
 
 def _model_index(results: Results, sections: list[Section], name: str, dataset: str | None) -> dict[str, Any] | None:

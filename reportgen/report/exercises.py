@@ -2,7 +2,6 @@
 
 import random
 from dataclasses import dataclass
-from fractions import Fraction
 
 from reportgen.core.gates import Gate
 from reportgen.core.intervals import wilson_interval
@@ -37,17 +36,11 @@ def variant_of(results: Results, section: Section, rng: random.Random) -> Varian
     chosen = rng.choice([found for found in usable if len({m.value for m in found}) > 1] or usable)
     metric, values = section.metrics[chosen[0].metric], [found.value or 0 for found in chosen]
     limit = rng.uniform(min(values), max(values)) if min(values) < max(values) else values[0] * rng.uniform(0.7, 1.3)
-    threshold = (
-        f"{min(limit, 1):.2f}"
-        if metric.kind == "share"
-        else f"{limit:.0f}"
-        if metric.kind == "count"
-        else f"{limit:.2g}"
-    )
+    rounded = {"share": f"{min(limit, 1):.2f}", "count": f"{limit:.0f}", "number": f"{limit:.2g}"}[metric.kind]
     gate = Gate(
         metric=chosen[0].metric,
         operator=">=" if metric.better == "higher" else "<=",
-        threshold=f"{float(Fraction(threshold)):g}",
+        threshold=f"{float(rounded):g}",
     )
     outcomes = [(found.candidate, shown_value(found, metric), decide(gate, found)[0]) for found in chosen]
     factor, share = rng.choice((4, 10, 25)), None

@@ -1,10 +1,11 @@
 """The look of every figure. A suite's `figures.py` has `draw(saved)`, which yields Charts."""
 
-import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.figure import Figure
+
+from reportgen.core.text import one_line
 
 INK, MUTED, GRID = "#1f2933", "#66717e", "#dde2e8"
 DARK_COLOURS = {INK: "#e4e8ee", MUTED: "#a3adba", GRID: "#3a414d"}
@@ -69,9 +70,9 @@ def series_style(index: int) -> dict[str, str]:
 
 def short(name: str, width: int = 28) -> str:
     """A user's name, fit for a legend or a tick."""
-    name = "".join(character if character.isprintable() else " " for character in name)
+    name = one_line(name)
     text = name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-(width // 2) :]}"
-    return textwrap.indent(text, " ") if text.startswith("_") else text  # Legends drop labels that start with "_".
+    return f" {text}" if text.startswith("_") else text  # Legends drop labels that start with "_".
 
 
 def legend_below(figure: Figure, columns: int = 2) -> None:

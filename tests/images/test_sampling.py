@@ -1,11 +1,13 @@
 import os
 from pathlib import Path
 
+import diffusers
 import numpy as np
 import pytest
 import torch
 
 import reportgen
+from reportgen.core.cache import without_cache
 from reportgen.suites.images import sampling
 from tests.support import pictures, saved, torchrun, values, write_tiny_pipeline
 
@@ -46,6 +48,20 @@ def test_a_pipeline_is_sampled_for_each_seed():
 def test_batch_size_changes_nothing_and_steps_do():
     assert sampled(batch_size=3).value("tiny", "fid") == pytest.approx(sampled().value("tiny", "fid"), rel=1e-4)
     assert sampled(steps=3).value("tiny", "fid") != pytest.approx(sampled().value("tiny", "fid"), rel=1e-4)
+
+
+def test_running_out_of_memory_splits_the_batch(monkeypatch):
+    with without_cache():
+        roomy = sampled().value("tiny", "fid")
+    forward = diffusers.UNet2DModel.forward
+
+    def hungry(self, batch, *arguments):
+        if len(batch) > 3:
+            raise torch.OutOfMemoryError
+        return forward(self, batch, *arguments)
+
+    monkeypatch.setattr(diffusers.UNet2DModel, "forward", hungry)
+    assert sampled().value("tiny", "fid") == pytest.approx(roomy, rel=1e-4)
 
 
 def test_interrupted_sampling_resumes(monkeypatch):

@@ -35,7 +35,7 @@ def test_ready_features_give_what_the_pure_functions_give(monkeypatch):
     }
     # The second time, the file is read in windows as if it were too large to hold.
     for seed, held in enumerate((1 << 30, 0)):
-        monkeypatch.setattr(feature_files, "_HELD_IN_MEMORY_BYTES", held)
+        monkeypatch.setattr(feature_files, "HELD_IN_MEMORY_BYTES", held)
         monkeypatch.setattr(feature_files, "_WINDOW_BYTES", 2000)
         results = reportgen.images("real.npy", torch.from_numpy(MADE), seed=seed, out=None)
         assert {key: results.value("candidate", key) for key in expected} == pytest.approx(expected)

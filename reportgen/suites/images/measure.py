@@ -34,12 +34,17 @@ def _limit(settings: Settings, study: Study, given: GivenSet) -> int | None:
     return None if given is study.training or given is study.holdout else settings.samples
 
 
+def _searches(encoder: Encoder | None, settings: Settings, study: Study) -> bool:
+    """The search for copies encodes all training data, so only the first encoder does it."""
+    return encoder is study.encoders[0] and not set(settings.wanted_metrics()).isdisjoint(AGAINST_TRAINING)
+
+
 def share_work(settings: Settings, seeds: Sequence[int], device: str, team: Team) -> None:
     """Sample and encode as a team, into the first member's cache, from which it then measures alone."""
     if settings.is_repeatable():
         study = open_study(settings, seeds, device, team)
         for encoder in study.encoders:
-            unused = () if encoder is study.encoders[0] else (study.training, study.holdout)
+            unused = () if _searches(encoder, settings, study) else (study.training, study.holdout)
             for given in study.sets:
                 if given.images and not any(given is other for other in unused):
                     encode(given, encoder, device, seeds[0], _limit(settings, study, given), team)
@@ -83,16 +88,11 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
         return found
 
     def outline(found: EncodedSet) -> np.ndarray | None:
-        return (
-            encoded(found.given, OUTLINES).features[:]
-            if has_pictures(found.given, study.training, study.holdout)
-            else None
-        )
+        is_drawable = has_pictures(found.given, study.training, study.holdout)
+        return encoded(found.given, OUTLINES).features[:] if is_drawable else None
 
-    # Pictures, explanations and the search for copies, which encodes all training data, use the first encoder only.
-    is_first = encoder is study.encoders[0]
     wanted = _metrics_for(encoder, settings, study)
-    searches = is_first and not set(wanted).isdisjoint(AGAINST_TRAINING)
+    searches = _searches(encoder, settings, study)
     reference = encoded(study.reference) if study.reference else None
     training, holdout = (encoded(given) if given and searches else None for given in (study.training, study.holdout))
     for real in filter(None, (reference, training, holdout)):
@@ -100,38 +100,27 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
             first = real.unreadable[0]
             raise InputError(f"no sample in {real.given.label} is readable; {first.name}: {first.problem}")
     if reference is not None and (encoder is None or encoder.cacheable):
-        reference.key = [
-            reference.given.digest,
-            encoder and encoder.key,
-            recorder.seed,
-            settings.samples,
-            recorder.device,
-        ]
+        choices = recorder.seed, settings.samples, recorder.device
+        reference.key = [reference.given.digest, encoder and encoder.key, *choices]
     scorer = Scorer(recorder, encoder, reference, wanted, backend_for(recorder.device), settings.neighbour_samples)
     search = CopySearch(scorer, training, holdout, outline) if training else None
-    story = Story(settings, scorer, training, holdout, search) if is_first else None
+    story = Story(settings, scorer, training, holdout, search) if encoder is study.encoders[0] else None
     pairings: dict[str, list[Pairing]] = {}
     for name, draws in study.draws.items():
         for number, given in enumerate(draws):
             made = encoded(given)
             pairing = scorer.score(name, made)
             suspects = search.search(name, made, wanted) if search else None
-            if pairing and "kid" in wanted and len(made) > 1 and name in _contenders(recorder):
+            if pairing and "kid" in wanted and len(made) > 1 and name in recorder.section.in_earnest:
                 pairings.setdefault(name, []).append(pairing)
             if story:
                 _record_counts(recorder, name, made, search, wanted)
                 story.add(name, number, made, pairing, suspects)
-            if len(made) > settings.neighbour_samples or (
-                reference is not None and len(reference) > settings.neighbour_samples
-            ):
+            if max(len(made), len(reference or ())) > settings.neighbour_samples:
                 _note_subsample(settings, recorder, wanted)
     recorder.section.comparisons += compare(pairings, scorer.name)
     if story:
         story.finish()
-
-
-def _contenders(recorder: Recorder) -> list[str]:
-    return [candidate.name for candidate in recorder.section.candidates if candidate.origin != "constructed"]
 
 
 def _record_counts(
@@ -191,7 +180,7 @@ def _note_disagreement(study: Study, recorder: Recorder) -> None:
     for key in ("fid", "kid"):
         orders = {}
         for name in names:
-            values = {candidate: recorder.mean(candidate, key, name) for candidate in _contenders(recorder)}
+            values = {candidate: recorder.mean(candidate, key, name) for candidate in recorder.section.in_earnest}
             orders[name] = [candidate for _, candidate in sorted((v, c) for c, v in values.items() if v is not None)]
         for first, second in combinations(names, 2):
             if orders[first] != orders[second]:

@@ -1,21 +1,19 @@
 """The plan's keys for the images suite."""
 
 import os
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from reportgen.core.errors import suggest
-from reportgen.core.models import OneOrMore, PlanModel
+from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel
 from reportgen.inputs.code import Code
 from reportgen.inputs.sources import Source
-from reportgen.networks.encoders import DEFAULT, NAMES
+from reportgen.networks.encoders import DEFAULT, known_encoder
 from reportgen.networks.preprocessing import Protocol
+from reportgen.networks.weights import HUB_ID
 from reportgen.suites.images.catalog import AGAINST_REFERENCE, AGAINST_TRAINING, DEFAULTS, METRICS
 from reportgen.suites.settings import Candidate, SuiteSettings
-
-HUB_ID = r"[A-Za-z0-9][\w.-]*/\w[\w.-]*"
 
 
 def _exactly_one(model: PlanModel, *keys: str) -> None:
@@ -44,10 +42,7 @@ class EncoderChoice(PlanModel):
     @field_validator("name")
     @classmethod
     def _known_name(cls, name: str) -> str:
-        name = name.strip().lower()
-        if name and name not in NAMES and not (name.startswith("timm/") and re.fullmatch(HUB_ID, name)):
-            raise ValueError(f"unknown encoder '{name}'; {suggest(name, [*NAMES, 'timm/MODEL', 'FILE.onnx'])}")
-        return name
+        return name.strip() and known_encoder(name, "FILE.onnx")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -70,7 +65,7 @@ class Generator(PlanModel):
     """A function of `(count, seed)` that returns that many pictures, as `file.py:function`."""
     count: int = Field(ge=1, le=10_000_000)
     """Pictures for each seed."""
-    seeds: OneOrMore[Annotated[int, Field(ge=0)]] = Field(default_factory=list)
+    seeds: Annotated[OneOrMore[Annotated[int, Field(ge=0)]], DISTINCT_SEEDS] = Field(default_factory=list)
     """Defaults to the plan's seeds."""
     scheduler: Literal["ddim", "ddpm", "pndm", "dpm-solver", "euler", "unipc"] | None = None
     """Defaults to the pipeline's own."""
@@ -86,8 +81,6 @@ class Generator(PlanModel):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         _exactly_one(self, "model", "folder", "python")
-        if len(set(self.seeds)) < len(self.seeds):
-            raise ValueError("a seed is listed twice, and repeating a draw is no replicate")
         return self
 
     @property

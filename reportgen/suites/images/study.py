@@ -65,14 +65,13 @@ def open_study(settings: Settings, seeds: Sequence[int], device: str, team: Team
     draws = {candidate.name: [GivenSet.open(source) for source in candidate.path] for candidate in settings.candidates}
     generators = {candidate.name: candidate.generator for candidate in settings.candidates if candidate.generator}
     opened = list(Study(reference, training, holdout, draws, {}, []).sets)
-    for given in (given for given in (training, holdout) if given and not (given.images or given.features)):
-        raise InputError(f"{given.label} holds only statistics, and the search for copies needs samples")
+    for given in filter(None, (training, holdout)):
+        if not (given.images or given.features):
+            raise InputError(f"{given.label} holds only statistics, and the search for copies needs samples")
     has_pictures = bool(generators) or any(given.images for given in opened)
     encoders: Sequence[Encoder | None] = load_encoders(settings) if has_pictures else [None]
-    for given in (given for given in opened if len(encoders) > 1 and not given.images):
-        raise InputError(
-            f"{given.label} holds no pictures, so it cannot serve {len(encoders)} encoders; name only its own"
-        )
+    if len(encoders) > 1 and (bare := [given.label for given in opened if not given.images]):
+        raise InputError(f"{bare[0]} holds no pictures, so it cannot serve {len(encoders)} encoders; name only its own")
     if not has_pictures:
         _check_statistics_agree(opened)
     samplers = {name: Sampler(generator, device) for name, generator in generators.items()}

@@ -1,6 +1,7 @@
 """What each metric of the scm suite means."""
 
 from reportgen.core.results import Metric
+from reportgen.suites.fid import FID
 from reportgen.suites.scm.kinds import RULES
 
 _PAPER = "Deshpande, Anastasio and Brooks, arXiv:2111.12577"
@@ -121,16 +122,10 @@ METRICS = {
         formula=r"n_{\text{not judged}} / n",
         blind_spot="It says nothing about the images that could be read.",
     ),
-    "fid": Metric(
-        label="FID",
-        question="fidelity",
-        kind="number",
-        better="lower",
-        headline=True,
-        meaning="The Fréchet distance between the features of a seeded subset and those of the reference.",
-        formula=r"\|\mu_r - \mu_g\|^2 + \mathrm{tr}(\Sigma_r + \Sigma_g - 2(\Sigma_r\Sigma_g)^{1/2})",
-        blind_spot="It knows none of the rules, and is far above zero for small subsets even of valid images.",
-        source="Heusel and others, 2017",
+    "fid": FID.model_copy(
+        update={
+            "blind_spot": "It knows none of the rules, and is far above zero for small subsets even of valid images.",
+        }
     ),
     "prevalence_gap": Metric(
         label="Prevalence gap",

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
 from reportgen.core.hashing import array_digest
 from reportgen.core.intervals import wilson_interval
 from reportgen.inputs.image_sets import open_images
 from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.thumbnails import contact_sheet
+from reportgen.metrics.balance import shares_p_value
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.recorder import Recorder
@@ -155,7 +155,7 @@ class _Judge:
         else:
             recorder.undefined(name, "prevalence_gap", _NONE_JUDGED, 0)
         if "prevalence_p" in keys and expected.min() >= 5:
-            chance = chdtrc(len(counts) - 1, ((counts - expected) ** 2 / expected).sum())
+            chance = shares_p_value(counts[None], self.checker.expected, simulate_below=0)
             recorder.value(name, "prevalence_p", chance, n, left_out=left_out)
         elif "prevalence_p" in keys:
             recorder.undefined(name, "prevalence_p", f"the test needs {5 * len(counts)} images", n)

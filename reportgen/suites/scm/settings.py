@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from reportgen.core.errors import suggest
 from reportgen.inputs.sources import Source
+from reportgen.networks.encoders import known_encoder
 from reportgen.suites.scm.catalog import METRICS, keys_of
 from reportgen.suites.scm.kinds import NO_PATTERNS, Kind
 from reportgen.suites.settings import SuiteSettings
@@ -30,13 +30,7 @@ class Settings(SuiteSettings):
     @field_validator("encoder")
     @classmethod
     def _known_encoder(cls, name: str | None) -> str | None:
-        from reportgen.networks.encoders import NAMES
-
-        if name is None or name.startswith("timm/"):
-            return name
-        if name.lower() not in NAMES:
-            raise ValueError(f"there is no encoder '{name}'; {suggest(name, NAMES)}")
-        return name.lower()
+        return name and known_encoder(name)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

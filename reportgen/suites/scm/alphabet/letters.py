@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from reportgen.core.errors import InputError
+from reportgen.metrics.rows import unit_rows
 from reportgen.suites.scm.checker import cut, to_pixels
 from reportgen.suites.scm.pattern_files import pattern_files, read_pattern
 
@@ -48,8 +49,7 @@ def built_in_letters() -> np.ndarray:
 
 def unit_vectors(tiles: np.ndarray) -> np.ndarray:
     """Tiles without their brightness and contrast, so that a dot product is a correlation."""
-    centred = tiles.astype(np.float32) - tiles.mean(axis=1, keepdims=True, dtype=np.float32)
-    return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
+    return unit_rows(tiles - tiles.mean(axis=1, keepdims=True, dtype=np.float32))
 
 
 def read_letters(folder: Path) -> np.ndarray:
