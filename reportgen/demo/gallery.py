@@ -13,7 +13,8 @@ from PIL import Image, ImageOps
 from PIL.PngImagePlugin import PngInfo
 
 from reportgen.core.hashing import file_digest
-from reportgen.inputs.receipts import Receipt, write_receipts
+from reportgen.inputs.receipt_files import write_receipts
+from reportgen.inputs.receipts import Receipt
 
 # Authors and terms as scikit-image's documentation gives them.
 _PHOTOGRAPHS = {

@@ -25,7 +25,7 @@ def stylegan_labels(index: bytes, label: str) -> dict[str, str]:
 
 def _records(path: Path) -> list[dict]:
     if path.suffix.lower() == ".csv":
-        from reportgen.inputs.tables import read_records
+        from reportgen.inputs.records import read_records
 
         return read_records(path, required="file_name")
     try:

@@ -9,8 +9,8 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.inputs.arrays import StoredArray, in_memory, stored_array, stored_arrays
+from reportgen.inputs.number_tables import MAX_NUMBERS, NumberTable, read_numbers
 from reportgen.inputs.sources import Source
-from reportgen.inputs.tables import MAX_NUMBERS, NumberTable, read_numbers
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".xyz", "")
 _ARRAY_KEYS = ("points", "samples", "arr_0")

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from reportgen.core.errors import InputError
-from reportgen.inputs import tables
+from reportgen.inputs import number_tables
 from reportgen.inputs.points import read_points
+from reportgen.inputs.records import read_records
 from reportgen.inputs.sources import Source
-from reportgen.inputs.tables import read_records
 
 POINTS = [[1.2, 1.05], [-0.875, 1.125], [-1.0, -0.8]]
 BODY = "1.2,1.05\n-0.875,1.125\n-1.0,-0.8\n"
@@ -119,7 +119,7 @@ def test_a_table_without_rows_is_an_empty_set(text):
 
 
 def test_a_long_file_keeps_its_order_and_line_numbers(monkeypatch):
-    monkeypatch.setattr(tables, "MAX_LINE", 4000)
+    monkeypatch.setattr(number_tables, "MAX_LINE", 4000)
     points = np.random.default_rng(0).normal(size=(1500, 2))
     points[::97, 1] = np.nan
     text = pd.DataFrame(points, columns=["x", "y"]).to_csv()

@@ -7,7 +7,9 @@ import yaml
 import reportgen
 from reportgen.core.errors import InputError
 from reportgen.core.hashing import file_digest
-from reportgen.inputs.receipts import FileIndex, Receipt, read_receipts
+from reportgen.inputs.file_index import FileIndex
+from reportgen.inputs.receipt_files import read_receipts
+from reportgen.inputs.receipts import Receipt
 from reportgen.suites.gallery.licences import read_licence
 
 CLEAN = Receipt(file="dogs/a.jpg", author="Musée Bleu", licence="CC-BY-4.0", origin="real", sha256="ab" * 32)

@@ -11,7 +11,9 @@ from reportgen.core.files import replacing
 from reportgen.core.hashing import file_digest
 from reportgen.core.parallel import parallel_map
 from reportgen.inputs.archives import is_picture_name
-from reportgen.inputs.receipts import FileIndex, Receipt, find_receipts, read_receipts, write_receipts
+from reportgen.inputs.file_index import FileIndex
+from reportgen.inputs.receipt_files import find_receipts, read_receipts, write_receipts
+from reportgen.inputs.receipts import Receipt
 from reportgen.inputs.sources import Source, list_files, printable
 from reportgen.suites.gallery import oxford_pets
 from reportgen.suites.gallery.settings import Gallery, Settings, SharedCredit

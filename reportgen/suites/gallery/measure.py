@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from reportgen.core.errors import suggest
-from reportgen.inputs.receipts import COLUMNS
+from reportgen.inputs.receipt_files import COLUMNS
 from reportgen.metrics.alignment import SAME_PICTURE
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.weights import Weights

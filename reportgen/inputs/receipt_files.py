@@ -1,0 +1,129 @@
+"""Reading and writing receipts as CSV, YAML or JSON."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from reportgen.core.errors import InputError
+from reportgen.core.files import write_csv, write_text
+from reportgen.core.models import plain_key
+from reportgen.inputs.receipts import Receipt
+from reportgen.inputs.records import read_records
+from reportgen.inputs.yaml_files import read_yaml
+
+SUFFIXES = (".csv", ".tsv", ".yml", ".yaml", ".json")
+MAX_BYTES = 64 << 20
+
+# Each field of a receipt in the order that it is written, with the other names that people give it.
+COLUMNS = {
+    "file": ("filename", "file_name", "path", "image", "picture"),
+    "source": ("source_id", "source_url", "url"),
+    "author": ("creator", "photographer", "attribution", "credit"),
+    "licence": ("license",),
+    "origin": (),
+    "alt_text": ("alt", "alttext"),
+    "sha256": ("sha_256", "hash"),
+    "transformations": ("transformation", "changes", "edits"),
+    "label": ("class",),
+    "collection": (),
+}
+_FIELD_OF = {name: field for field, others in COLUMNS.items() for name in (field, *others)}
+_FILE_NAMES = ("file", *COLUMNS["file"])
+
+
+def find_receipts(folder: Path) -> Path | None:
+    """The file named `receipts` at the top of a gallery."""
+    found = sorted(p for p in folder.iterdir() if p.stem.lower() == "receipts" and p.suffix.lower() in SUFFIXES)
+    if len(found) > 1:
+        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one, or name it with --receipts")
+    return found[0] if found else None
+
+
+def read_receipts(path: Path) -> tuple[list[Receipt], list[str]]:
+    """The receipts in a file, and the names of the columns that mean nothing here."""
+    receipts: dict[str, Receipt] = {}
+    unknown: dict[str, None] = {}
+    for number, record in enumerate(_records(path), 1):
+        if not isinstance(record, Mapping):
+            raise InputError(f"{path}, receipt {number}: expected keys such as 'file' and 'author', not {record!r:.60}")
+        written = {plain_key(key): value for key, value in record.items()}
+        if len(written) < len(record):
+            raise InputError(f"{path}, receipt {number}: a key is given twice")
+        unknown |= dict.fromkeys(key for key in written if key not in _FIELD_OF)
+        # A field's own name wins over its other names.
+        fields = {field: written[name] for name, field in reversed(_FIELD_OF.items()) if written.get(name)}
+        try:
+            receipt = Receipt.model_validate({"file": ""} | fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            value = "" if first["type"] == "value_error" else f", not {first['input']!r:.60}"
+            raise InputError(f"{path}, receipt {number}, {first['loc'][0]}: {cause}{value}") from error
+        if receipts.setdefault(receipt.file, receipt) != receipt:
+            raise InputError(f"{path}, receipt {number}: {receipt.file} already has a different receipt")
+    if not receipts:
+        raise InputError(f"{path} holds no receipts")
+    return list(receipts.values()), list(unknown)
+
+
+def _records(path: Path) -> Iterable[Any]:
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix not in (*SUFFIXES, ".txt"):
+        raise InputError(f"{path}: receipts must be a CSV, YAML or JSON file")
+    if suffix in (".csv", ".tsv", ".txt"):
+        return read_records(path, _FILE_NAMES)
+    document = _read_json(path) if suffix == ".json" else read_yaml(path, MAX_BYTES)
+    if isinstance(document, dict):
+        keys = {plain_key(key) for key in document}
+        lists = [value for value in document.values() if isinstance(value, list)]
+        if keys & set(_FILE_NAMES):
+            return [document]
+        if len(lists) == 1:  # A list under a heading such as `receipts:`.
+            return lists[0]
+        if all(isinstance(value, dict | None) for value in document.values()):
+            return [{"file": name} | (record or {}) for name, record in document.items()]
+    if not isinstance(document, list):
+        raise InputError(f"{path} must hold a list of receipts, each with a 'file'")
+    return document
+
+
+def _read_json(path: Path) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+            raise ValueError(f"the key '{repeated[0]}' is given twice")
+        return dict(pairs)
+
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(f"{path} has {size:,} bytes; the limit is {MAX_BYTES:,}")
+    try:
+        return json.loads(
+            path.read_bytes(), object_pairs_hook=without_repeats, parse_int=str, parse_float=str, parse_constant=str
+        )
+    except json.JSONDecodeError as error:
+        near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 20].split())
+        raise InputError(
+            f"{path}, line {error.lineno}: not valid JSON near {near!r} ({error.msg}); "
+            "JSON allows no comments, code fences or trailing commas"
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+
+
+def write_receipts(path: Path, receipts: Sequence[Receipt]) -> None:
+    """Write every column, as CSV or JSON where the suffix says so, and otherwise as YAML."""
+    rows = [{column: getattr(receipt, column) for column in COLUMNS} for receipt in receipts]
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        for row in rows:  # Spreadsheets take a leading =, +, - or @ for a formula.
+            row["file"] = re.sub(r"^(?=\s*[-+=@])", "./", row["file"])
+        write_csv(path, {column: [row[column] for row in rows] for column in COLUMNS})
+    elif suffix == ".json":
+        write_text(path, json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
+    else:
+        write_text(path, yaml.safe_dump(rows, sort_keys=False, allow_unicode=True))

@@ -1,0 +1,53 @@
+"""Tables of text under a header, as people save them."""
+
+import csv
+from collections import Counter
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from reportgen.core.errors import InputError
+from reportgen.core.models import plain_key
+from reportgen.inputs.tables import HEAD_LINES, column_key, open_table, split_cells
+
+MAX_RECORD_BYTES = 256 << 20
+
+
+def read_records(path: Path, required: str | tuple[str, ...]) -> list[dict[str, str]]:
+    """The rows under the header that has the column `required`, or any of several names for it.
+
+    Keys are normalised with `plain_key`, and values are stripped text. Unnamed columns are left out.
+    """
+    names = [plain_key(name) for name in ((required,) if isinstance(required, str) else required)]
+    with open_table(path, MAX_RECORD_BYTES) as file:
+        head = list(islice(file, HEAD_LINES))
+        headers = [
+            (index, delimiter, keys)
+            for index, line in enumerate(head)
+            for delimiter in ",;\t|"
+            if not set(names).isdisjoint(keys := [column_key(cell) for cell in split_cells(line, delimiter)])
+        ]
+        if not headers:
+            raise InputError(f"{path} has no header row with a column named {' or '.join(map(repr, names))}")
+        # A title may hold the same word, but has fewer cells. A row of values may too, but comes later.
+        start, delimiter, keys = next((found for found in headers if sum(map(bool, found[2])) > 1), headers[0])
+        if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
+            raise InputError(f"{path}, line {start + 1}: the column '{repeated[0]}' is given twice")
+        rows = csv.reader(chain(head[start + 1 :], file), delimiter=delimiter, skipinitialspace=True, strict=True)
+        records = []
+        line = start + 2
+        try:
+            for row in rows:
+                cells = [cell.strip() for cell in row]
+                if any(cells[len(keys) :]):
+                    raise InputError(
+                        f"{path}, line {line}: {len(cells)} cells under a header of {len(keys)}; "
+                        f"put quotes round text that holds {delimiter!r}"
+                    )
+                record = {key: cell for key, cell in zip_longest(keys, cells, fillvalue="") if key}
+                is_header = all(column_key(cell) == key for key, cell in record.items())
+                if any(record.values()) and not is_header and cells != ["```"]:
+                    records.append(record)
+                line = start + rows.line_num + 2
+        except csv.Error as error:
+            raise InputError(f"{path}, line {line}: a quote is misplaced or never closed ({error})") from error
+    return records
