@@ -1,6 +1,5 @@
 """Receipts: what the maker of a gallery says about each picture."""
 
-import posixpath
 import re
 from pathlib import PureWindowsPath
 from typing import Any
@@ -9,7 +8,7 @@ from pydantic import ValidationInfo, field_validator
 
 from reportgen.core.models import PlanModel, plain_key
 from reportgen.core.results import Origin
-from reportgen.inputs.file_index import folded
+from reportgen.inputs.file_index import folded, with_slashes
 from reportgen.inputs.sources import printable
 
 _ORIGINS = {
@@ -77,10 +76,10 @@ class Receipt(Credit):
     @field_validator("file")
     @classmethod
     def _inside_the_gallery(cls, written: str) -> str:
-        name = posixpath.normpath(written.replace("\\", "/"))
+        name = with_slashes(written)
         if name == ".":
             raise ValueError("it names no file")
-        if PureWindowsPath(name).anchor or name.split("/")[0] in ("..", "~") or "://" in written:
+        if PureWindowsPath(name).root or name.split("/")[0] in ("..", "~") or "://" in written:
             raise ValueError(f"'{written[:200]}' leads outside the gallery; write the path from the gallery's folder")
         return name
 

@@ -1,9 +1,12 @@
-"""Tables of text under a header, as people save them."""
+"""Records with named fields, as people save them: tables under a header, and JSON Lines."""
 
 import csv
+import json
 from collections import Counter
+from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import Any
 
 from reportgen.core.errors import InputError
 from reportgen.core.models import plain_key
@@ -51,3 +54,20 @@ def read_records(path: Path, required: str | tuple[str, ...]) -> list[dict[str, 
         except csv.Error as error:
             raise InputError(f"{path}, line {line}: a quote is misplaced or never closed ({error})") from error
     return records
+
+
+def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """The object on each line, with its keys normalised. NaN, which pandas uses for a missing value, is None."""
+    decoder = json.JSONDecoder(parse_constant=lambda _: None)
+    with open_table(path) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                record = {column_key(key): value for key, value in decoder.decode(line).items()}
+            except (ValueError, AttributeError, RecursionError) as error:
+                raise InputError(
+                    f"{path}, line {number}: each line must hold one JSON object, with no comments or trailing "
+                    f"commas; this one reads {line.strip()[:60]!r}"
+                ) from error
+            yield record

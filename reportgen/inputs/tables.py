@@ -1,6 +1,7 @@
 """What the readers of delimited text share: opening a file, and splitting a line into cells."""
 
 import csv
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ HEAD_LINES = 200
 
 
 @contextmanager
-def open_table(path: Path, max_bytes: int) -> Iterator[IO[str]]:
+def open_table(path: Path, max_bytes: float = math.inf) -> Iterator[IO[str]]:
     if (size := path.stat().st_size) > max_bytes:
         raise InputError(f"{path} has {size:,} bytes; the limit for such a table is {max_bytes:,}")
     try:

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 import yaml
@@ -77,6 +78,25 @@ def test_names_match_however_they_are_typed():
     assert index.find("cats/café.jpg") is None
     with pytest.raises(InputError, match=r"could be a/x\.png or b/x\.png"):
         index.find("x.png")
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_accents_match_in_either_form_even_among_namesakes(stored, typed):
+    names = ["é.png", "É.png", "sub/é.png"]
+    index = FileIndex("photos", [normalize(stored, name) for name in names])
+    assert [index.find(normalize(typed, name)) for name in names] == [normalize(stored, name) for name in names]
+
+
+def test_receipts_find_pictures_saved_by_macos(folder):
+    (folder / "coffee.jpg").rename(folder / normalize("NFD", "café.jpg"))
+    (folder / "receipts.csv").write_text("file,author,licence\ncafé.jpg,A lab,CC0\n", encoding="utf-8")
+    results = reportgen.gallery(folder, out=None)
+    assert (results.value("photos", "licensed"), results.value("photos", "missing_files")) == (1 / 2, 0)
+
+
+@pytest.mark.parametrize("name", [" a.jpg", "a: a dog.jpg"])
+def test_odd_names_keep_their_receipts(name):
+    assert FileIndex("photos", [name]).find(Receipt(file=name).file) == name
 
 
 @pytest.mark.parametrize("name", ["receipts.csv", "receipts.yml", "receipts.json"])

@@ -1,5 +1,6 @@
 """Opening galleries: their files, and the receipt that goes with each. Source bytes are only ever read."""
 
+import difflib
 import functools
 import os
 from collections.abc import Callable
@@ -88,7 +89,8 @@ def _open(
     chosen = []
     for receipt in candidate.files:
         if (name := index.find(receipt.file)) is None:
-            raise InputError(f"{source.label} has no picture '{receipt.file}'{index.hint(receipt.file)}")
+            hint = "".join(f"; did you mean '{close}'?" for close in difflib.get_close_matches(receipt.file, names, 1))
+            raise InputError(f"{source.label} has no picture '{receipt.file}'{hint}")
         chosen.append((name, receipt))
     if len(chosen or names) > MAX_PICTURES:
         raise InputError(f"{source.label} has {len(names):,} pictures; the limit for a gallery is {MAX_PICTURES:,}")
