@@ -142,6 +142,12 @@ def test_own_work_is_not_one_source(folder):
         ("https://creativecommons.org/licenses/by-nc-nd/4.0/deed.en", "CC-BY-NC-ND-4.0", "NC ND"),
         ("https://creativecommons.org/publicdomain/zero/1.0/", "CC0-1.0", ""),
         ("Creative Commons Attribution-NonCommercial-ShareAlike 4.0 International", "CC-BY-NC-SA-4.0", "NC SA"),
+        ("Attribution-NonCommercial 4.0 International (CC BY-NC 4.0)", "CC-BY-NC-4.0", "NC"),
+        ("Creative Commons Attribution 4.0 (CC BY) licence", "CC-BY-4.0", ""),
+        ("Creative Commons Attribution (CC BY-NC 4.0)", "Creative Commons Attribution (CC BY-NC 4.0)", None),
+        ("CC BY–SA 4.0.", "CC-BY-SA-4.0", "SA"),
+        ("CC BY-ND 4.0 Deed", "CC-BY-ND-4.0", "ND"),
+        ("https://creativecommons.org/licenses/by-sa/2.1/jp/", "CC-BY-SA-2.1-JP", "SA"),
         ("CC0", "CC0-1.0", ""),
         ("Public Domain", "Public domain", ""),
         ("MIT License", "MIT", ""),
@@ -155,6 +161,11 @@ def test_own_work_is_not_one_source(folder):
 def test_licence_names(written, name, terms):
     licence = read_licence(written)
     assert (licence.name, licence.terms) == (name, terms if terms is None else set(terms.split()))
+
+
+@pytest.mark.parametrize("written", ["Copyright", "© 2024", "Not licensed.", "© A lab. All rights reserved"])
+def test_a_claim_of_copyright_is_no_licence(written):
+    assert not read_licence(written).granted
 
 
 @pytest.mark.parametrize(

@@ -17,15 +17,19 @@ _AGAINST: dict[Use, tuple[str, str]] = {
 }
 _CREATIVE_COMMONS_WORDS = {
     r"^(https?://)?(www\.)?creativecommons\.org/(licenses|publicdomain)/|^creative commons": "cc ",
-    r"\(cc[ -]?(by|0)[-\sncsad\d.]*\)": " ",
-    r"/(deed|legalcode)[\w.-]*$|\b(international|unported|generic|universal|licen[cs]e)\b": " ",
+    r"^(?=attribution.*\d\.\d)": "cc ",
+    r"/(deed|legalcode)[\w.-]*$|\b(international|unported|generic|universal|licen[cs]e|deed)\b": " ",
     r"attribution": "by",
     r"non[ -]?commercial": "nc",
     r"share[ -]?alike": "sa",
     r"no[ -]?deriv\w*( works)?": "nd",
     r"^cc[ -]*(cc0|zero|0)( public domain dedication)?": "cc0",
-    r"\bv?([1-4])(\.0)?(?![\d.])": r"\1.0",
+    r"(?<![\w.])v?([1-4])(\.0)?(?![\d.])": r"\1.0",
 }
+_NAME_AND_ABBREVIATION = re.compile(r"(.+)\((cc[ -]?(?:by|0)[^()]*)\)(.*)")
+_NO_LICENCE = re.compile(
+    r"all rights reserved|^(un|not )licen[cs]ed$|^no licen[cs]e$|^(copyright(ed)?|©|\(c\))[-©\d ]*$"
+)
 _FREE = re.compile(r"CC0-1\.0|CC-PDM-1\.0|CC-PDDC|PDDL-1\.0|Unlicense|MIT(-0)?|ISC|Apache-2\.0|0BSD|BSD-[23]-Clause")
 _COPYLEFT = re.compile(r"([AL]?GPL|GFDL|LAL|ODbL)-\S+")
 
@@ -58,9 +62,14 @@ def _spdx(text: str) -> str | None:
 
 @functools.lru_cache(4096)
 def read_licence(written: str) -> Licence:
-    text = " ".join(written[:300].lower().split())
-    if not text or re.search(r"all rights reserved|^(unlicen[cs]ed|no licen[cs]e|copyrighted)$", text):
+    text = " ".join(re.sub("[‐‑–]", "-", written[:300].lower()).split()).removesuffix(".")
+    if not text or _NO_LICENCE.search(text):
         return Licence(written, granted=False)
+    if both := _NAME_AND_ABBREVIATION.fullmatch(text):
+        in_words, abbreviated = read_licence(both[1] + both[3]), read_licence(both[2])
+        if in_words.terms != abbreviated.terms:
+            return Licence(written)
+        return Licence(_spdx(in_words.name) or _spdx(abbreviated.name) or written, in_words.terms)
     if re.fullmatch(r"pd|public[ _-]domain", text):
         return Licence("Public domain", frozenset())
     for pattern, replacement in _CREATIVE_COMMONS_WORDS.items():
