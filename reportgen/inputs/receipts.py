@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationInfo, field_validator
 
+from reportgen.core.hashing import digest_of
 from reportgen.core.models import PlanModel, plain_key
 from reportgen.core.results import Origin
 from reportgen.inputs.file_index import folded, with_slashes
@@ -20,6 +21,15 @@ _ORIGINS = {
     "synthetic": "generated",
 }
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "tbd", "todo"}
+_PATH_ON_A_DISK = re.compile(r"""["']?(file:/|[a-z]:[/\\]|[/\\~])""", re.IGNORECASE)
+
+
+def _publishable(place: str) -> str:
+    """A path on its author's disk as its last name, with a tag that tells it from namesakes in other folders."""
+    if not _PATH_ON_A_DISK.match(place):
+        return place
+    *folders, name = re.split(r"[/\\]", place.strip("\"'/\\"))
+    return f"{name} (folder {digest_of(folders)[:8]})"
 
 
 class Credit(PlanModel):
@@ -50,7 +60,7 @@ class Credit(PlanModel):
         if info.field_name == "origin":
             word = plain_key(folded(text).rstrip("."))
             return _ORIGINS.get(word, word)
-        return text
+        return _publishable(text) if info.field_name in ("source", "collection") else text
 
 
 class Receipt(Credit):

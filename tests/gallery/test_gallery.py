@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import reportgen
 from reportgen.core.cache import cache_folder
 from reportgen.core.hashing import file_digest
 from reportgen.demo import write_demo_plan
+from reportgen.inputs.receipts import Receipt
 from reportgen.suites.gallery import evidence, folders, oxford_pets
 from reportgen.suites.gallery.subjects import class_names, classes_of
+from tests.support import snapshot
 
 COURSE_FILES = ("beagle_107", "keeshond_119", "pug_112", "saint_bernard_117", "Persian_106")
 
@@ -58,6 +61,7 @@ def test_the_pets_are_33_sources_and_the_dogs_are_found(shared, table):
         (["photos", "--use", "selling"], "'commercial'"),
         (["photos", "--receipts", "gone.csv"], "does not exist"),
         (["photos", "--trust-anchors", "notes/a.txt"], "PEM"),
+        (["photos", "--trust-anchors", "notes"], "PEM"),
         (["photos/cat.jpg"], "not a folder of pictures"),
         (["torchvision:MNIST"], "not a folder of pictures"),
         (["notes"], "holds no pictures"),
@@ -104,6 +108,27 @@ def test_receipts_stay_text_and_sources_are_untouched(cli, folder):
     assert "alert(1)" in page
     assert not any(live in page for live in ("<script>alert", 'href="https://example.org', 'onclick="y"'))
     assert str(Path.cwd()) not in page + Path("report/tables/gallery/credits-1.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["/home/alice/a", '"C:\\Users\\alice\\a"', "file://localhost/Users/alice/a/", "~alice/a", "\\\\nas\\alice\\a"],
+)
+def test_a_path_given_as_a_source_is_cut_to_its_name(place):
+    assert re.fullmatch(r"a \(folder [0-9a-f]{8}\)", Receipt(file="a.jpg", source=place).source)
+
+
+@pytest.mark.parametrize("place", ["https://example.org/a/b", "File:Dog.jpg", "Flickr / a lab"])
+def test_other_sources_are_published_whole(place):
+    assert Receipt(file="a.jpg", source=place).source == place
+
+
+def test_receipts_in_the_plan_publish_no_path(cli, folder):
+    files = [{"file": name, "source": f"/home/alice/{name}/original.jpg"} for name in ("cat.jpg", "coffee.jpg")]
+    results = reportgen.gallery({"path": folder, "files": files}, credit={"collection": "/home/alice/pictures"})
+    assert results.value("photos", "sources") == 2
+    assert [name for name, content in snapshot("report").items() if b"alice" in content] == []
+    assert cli("verify", "report", "--recompute").exit_code == 0
 
 
 def test_a_large_gallery_shows_a_draw_and_lists_every_file(monkeypatch, table):

@@ -45,12 +45,15 @@ class Credentials:
 
 class CredentialsReader:
     def __init__(self, trust_anchors: Path | None = None) -> None:
+        settings = _OFFLINE.copy()
         try:
-            trust = {"trust": {"trust_anchors": trust_anchors.read_text(encoding="utf-8-sig")}} if trust_anchors else {}
-            if trust and "BEGIN CERTIFICATE" not in trust["trust"]["trust_anchors"]:
-                raise ValueError("it holds none")
-            self._context = c2pa.Context.from_dict(_OFFLINE | trust)
-        except (ValueError, c2pa.C2paError) as error:
+            if trust_anchors:
+                certificates = trust_anchors.read_text(encoding="utf-8-sig")
+                if "BEGIN CERTIFICATE" not in certificates:
+                    raise ValueError("it holds none")
+                settings["trust"] = {"trust_anchors": certificates}
+            self._context = c2pa.Context.from_dict(settings)
+        except (OSError, ValueError, c2pa.C2paError) as error:
             raise InputError(f"{trust_anchors} must hold certificates in PEM form: {error}") from error
 
     def read(self, path: Path) -> Credentials:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -109,11 +108,6 @@ def _is_flagged(found: Finding, settings: Settings) -> bool:
     )
 
 
-def _public(text: str) -> str:
-    """Receipts often give a path on their author's disk as the source."""
-    return PureWindowsPath(text).name if PureWindowsPath(text.removeprefix("file://")).root else text
-
-
 def _row(found: Finding, settings: Settings) -> dict[str, Any]:
     receipt = found.exhibit.receipt
     return {
@@ -131,8 +125,8 @@ def _row(found: Finding, settings: Settings) -> dict[str, Any]:
         "licence": found.licence.name,
         "licensed": found.is_licensed,
         "licence_conflicts": "; ".join(found.licence_conflicts),
-        "source": _public(receipt.source),
-        "collection": _public(receipt.collection),
+        "source": receipt.source,
+        "collection": receipt.collection,
         "transformations": receipt.transformations,
         "origin": receipt.origin,
         "alt_text": receipt.alt_text,
