@@ -9,14 +9,12 @@ import functools
 import numpy as np
 from PIL import Image
 
+from reportgen.metrics.rows import unit_rows
+
 _SIDE = 32
 _COSINES = 6
 # Along each axis, up to three tenths are cut from the two ends together. The first span is the whole.
 _SPANS = [(start / 10, 1 - end / 10) for start in range(4) for end in range(4 - start)]
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
 
 
 @functools.cache

@@ -126,6 +126,14 @@ def test_receipts_join_sources_and_report_what_they_miss(folder):
     assert "gone.jpg" in cautions
 
 
+def test_galleries_that_share_receipts_miss_only_what_none_has(folder):
+    Path("more").mkdir()
+    (folder / "coffee.jpg").rename("more/coffee.jpg")
+    Path("r.csv").write_text("file\ncat.jpg\nmore/coffee.jpg\ngone.jpg\n")
+    results = reportgen.gallery(folder, "more", receipts="r.csv", out=None)
+    assert [results.value(name, "missing_files") for name in ("photos", "more")] == [1, 1]
+
+
 def test_own_work_is_not_one_source(folder):
     (folder / "receipts.csv").write_text("file,source\ncat.jpg,Own work\ncoffee.jpg,Own work\n")
     assert reportgen.gallery(folder, out=None).value("photos", "sources") == 2

@@ -6,13 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.metrics.points import PointIndex, distinct_points, nearest_of, separated_points
-from reportgen.suites.coverage.targets import LARGEST, Target
+from reportgen.suites.coverage.targets import Target, is_usable
 
 EXACT = 1e-10
-
-
-def is_usable(points: np.ndarray) -> np.ndarray:
-    return (np.abs(points) <= LARGEST).all(axis=1)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from reportgen.inputs.points import PointSet, read_points
 from reportgen.inputs.sources import Source
 from reportgen.metrics.balance import normalised_entropy, shares_p_value
 from reportgen.metrics.points import PointIndex
-from reportgen.suites.coverage.draws import Draw, is_usable, judge_points
+from reportgen.suites.coverage.draws import Draw, judge_points
 from reportgen.suites.coverage.evidence import Evidence
 from reportgen.suites.coverage.settings import Settings
+from reportgen.suites.coverage.targets import is_usable
 from reportgen.suites.recorder import Recorder
 
 _FAILURES_NAMED = 10_000

@@ -13,7 +13,7 @@ from reportgen.core.models import OneOrMore
 from reportgen.inputs.points import read_points
 from reportgen.inputs.sources import Source
 from reportgen.suites.coverage.catalog import METRICS
-from reportgen.suites.coverage.targets import DEFAULT_PRESET, LARGEST, MAX_MODES, PRESETS, Target
+from reportgen.suites.coverage.targets import DEFAULT_PRESET, LARGEST, MAX_MODES, PRESETS, Target, is_usable
 from reportgen.suites.settings import SuiteSettings
 
 Rows = list[list[float]]
@@ -116,7 +116,7 @@ class Settings(SuiteSettings):
             centers, label = np.array(rows, float), "centers"
         if not centers.size or len(centers) > MAX_MODES:
             raise InputError(f"{label}: there must be from 1 to {MAX_MODES:,} centres, not {len(centers):,}")
-        if not (usable := (np.abs(centers) <= LARGEST).all(axis=1)).all():
+        if not (usable := is_usable(centers)).all():
             raise InputError(f"{label}: centre {usable.argmin() + 1} has a missing or infinite coordinate")
         if len(np.unique(centers, axis=0)) < len(centers):
             raise InputError(f"{label}: a centre is given twice")

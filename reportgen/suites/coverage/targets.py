@@ -10,6 +10,10 @@ LARGEST = 1e100
 """A point with a larger coordinate counts as failed, so that squared distances stay finite."""
 
 
+def is_usable(points: np.ndarray) -> np.ndarray:
+    return (np.abs(points) <= LARGEST).all(axis=1)
+
+
 @dataclass(frozen=True)
 class Preset:
     centers: tuple[tuple[float, float], ...]

@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from reportgen.core.parallel import batched, parallel_map
 from reportgen.core.progress import progress
 from reportgen.metrics.alignment import SAME_PICTURE, Alignment, align
-from reportgen.metrics.layouts import part_layouts, unit_rows, whole_layouts
+from reportgen.metrics.layouts import part_layouts, whole_layouts
+from reportgen.metrics.rows import unit_rows
 
 NEIGHBOURS = (3, 2)
 """How many look-alikes each picture is compared with at a time: by the network's features, and by layout."""

@@ -2,17 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from reportgen.core.errors import without_folders
 from reportgen.core.parallel import parallel_map
 from reportgen.inputs.pictures import read_picture
-from reportgen.inputs.sources import printable
 from reportgen.inputs.thumbnails import thumbnail
 from reportgen.suites.gallery.copies import Join, Sources
+from reportgen.suites.gallery.descriptions import describe_file, describe_join
 from reportgen.suites.gallery.folders import OpenGallery
 from reportgen.suites.gallery.inspection import Finding
 from reportgen.suites.gallery.settings import Settings
@@ -23,11 +22,6 @@ _JOINS_ON_A_PAGE = 40
 _PAIRS_PLOTTED = 5000
 _THUMBNAIL_SIDE = 320
 _LONGEST_TEXT = 240
-_SAME_BECAUSE = {
-    "bytes": "the files have the same bytes",
-    "pixels": "the files decode to the same pixels",
-    "receipt": "their receipts name the same source",
-}
 
 
 def save_evidence(
@@ -40,8 +34,8 @@ def save_evidence(
     sources: Sources,
 ) -> dict[str, Any]:
     """Save one gallery's files, and return its part of the section's details."""
-    rows = [_row(found, settings) for found in findings]
-    reasons = [_reason(join, findings) for join in sources.joins]
+    rows = [describe_file(found, settings) for found in findings]
+    reasons = [describe_join(join, findings) for join in sources.joins]
     _save_tables(recorder, gallery, number, rows, sources.joins, reasons)
     random = np.random.default_rng(recorder.seed)
     pairs = random.permutation(np.array(sources.compared, np.float32).reshape(-1, 2))[:_PAIRS_PLOTTED]
@@ -108,64 +102,6 @@ def _is_flagged(found: Finding, settings: Settings) -> bool:
     )
 
 
-def _row(found: Finding, settings: Settings) -> dict[str, Any]:
-    receipt = found.exhibit.receipt
-    return {
-        "file": found.exhibit.name,
-        "source_number": found.source_number,
-        "width": found.entry and found.entry.width,
-        "height": found.entry and found.entry.height,
-        "problem": without_folders(found.problem or ""),
-        "classifier_label": found.top_class,
-        "classifier_probability": found.top_probability and round(found.top_probability, 3),
-        "required_probability": found.required_probability and round(found.required_probability, 3),
-        "matches": found.matches if settings.require else None,
-        "receipt_label": receipt.label,
-        "author": receipt.author,
-        "licence": found.licence.name,
-        "licensed": found.is_licensed,
-        "licence_conflicts": "; ".join(found.licence_conflicts),
-        "source": receipt.source,
-        "collection": receipt.collection,
-        "transformations": receipt.transformations,
-        "origin": receipt.origin,
-        "alt_text": receipt.alt_text,
-        "sha256": found.sha256,
-        "hash_ok": found.hash_ok,
-        "credentials": found.credentials.state,
-        "signer": found.credentials.signer,
-        "credential_failures": ", ".join(found.credentials.failures),
-        "credential_problem": found.credentials.problem,
-        "generator": found.generator,
-        "digital_source_type": ", ".join(found.source_types),
-        "origin_conflict": found.origin_conflict,
-    } | ({"prompt": printable(found.metadata.prompt)} if settings.show_prompts else {})
-
-
-def _reason(join: Join, findings: Sequence[Finding]) -> str:
-    """Why two files count as one source, and how they differ."""
-    if join.alignment is None:
-        return _SAME_BECAUSE[join.evidence]
-    first, second, found = findings[join.first], findings[join.second], join.alignment
-    assert first.entry and second.entry
-    left, top, right, bottom = found.box
-    scales = (
-        second.entry.width / (first.entry.width * (right - left)),
-        second.entry.height / (first.entry.height * (bottom - top)),
-    )
-    scale = math.sqrt(scales[0] * scales[1])
-    edits = {
-        "mirrored": found.mirrored and not found.upside_down,
-        "turned upside down": found.upside_down,
-        f"cropped to {min(found.shared):.0%} of the area": min(found.shared) < 0.96,
-        f"resized to {min(scale, 1 / scale):.0%}": min(scale, 1 / scale) < 0.97,
-        "stretched": min(scales) / max(scales) < 0.95,
-        "made grey": first.is_grey != second.is_grey,
-    }
-    changes = ", ".join(edit for edit, was_made in edits.items() if was_made) or "recompressed or retouched"
-    return f"their fine detail agrees at {found.agreement:.2f} once they are aligned ({changes})"
-
-
 def _save_tables(
     recorder: Recorder,
     gallery: OpenGallery,
@@ -174,7 +110,7 @@ def _save_tables(
     joins: Sequence[Join],
     reasons: Sequence[str],
 ) -> None:
-    def columns(keys: Any) -> dict[str, list[Any]]:
+    def columns(keys: Iterable[str]) -> dict[str, list[Any]]:
         return {key: [row[key] for row in rows] for key in keys}
 
     title = gallery.title

@@ -57,9 +57,11 @@ def open_galleries(settings: Settings) -> list[OpenGallery]:
             title = candidate.name + (f", draw {number}" if len(candidate.path) > 1 else "")
             galleries.append(_open(settings, candidate, source, title, read))
     # Where galleries share a file of receipts, each is entitled to lack the others' pictures.
-    for gallery in galleries:
-        sharing = (set(other.unmatched) for other in galleries if other.receipts_file == gallery.receipts_file)
-        gallery.unmatched = sorted(set.intersection(*sharing))
+    for receipts_file in {gallery.receipts_file for gallery in galleries}:
+        sharing = [gallery for gallery in galleries if gallery.receipts_file == receipts_file]
+        lacked_by_all = sorted(set(sharing[0].unmatched).intersection(*(gallery.unmatched for gallery in sharing)))
+        for gallery in sharing:
+            gallery.unmatched = lacked_by_all
     return galleries
 
 

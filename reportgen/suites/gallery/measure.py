@@ -1,9 +1,9 @@
 """Measuring galleries."""
 
+import difflib
 from collections import Counter
 from collections.abc import Sequence
 
-from reportgen.core.errors import suggest
 from reportgen.inputs.receipt_files import COLUMNS
 from reportgen.metrics.alignment import SAME_PICTURE
 from reportgen.networks.encoders import load_encoder
@@ -103,10 +103,10 @@ def _record_doubts(recorder: Recorder, gallery: OpenGallery, findings: Sequence[
         if found.problem:
             recorder.problem(title, found.exhibit.name, found.problem)
     if gallery.receipts_file:
-        recorder.facts[f"Receipts of {title}"] = gallery.receipts_file.name
+        recorder.facts[f"Receipts of {title}"] = file_name = gallery.receipts_file.name
         for column in gallery.unknown_columns[:20]:
-            if (advice := suggest(column, COLUMNS)).startswith("did you mean"):
-                recorder.caution(f"{gallery.receipts_file.name}: the column '{column}' was not read; {advice}")
+            for close in difflib.get_close_matches(column, COLUMNS, 1):
+                recorder.caution(f"{file_name}: the column '{column}' was not read; did you mean '{close}'?")
         if gallery.unknown_columns:
             recorder.facts[f"Columns not read for {title}"] = ", ".join(gallery.unknown_columns)[:300]
     if gallery.unmatched:
