@@ -18,8 +18,8 @@ def _tree(points: np.ndarray) -> KDTree:
     return KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
 
-def _query(tree: KDTree, points: np.ndarray, within: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
-    return tree.query(points, distance_upper_bound=within, workers=cores() if len(points) > 5000 else 1)
+def _query(tree: KDTree, points: np.ndarray, within: float = np.inf, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    return tree.query(points, k, distance_upper_bound=within, workers=cores() if len(points) > 5000 else 1)
 
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:
@@ -123,11 +123,14 @@ class PointIndex:
         best = _query(self._rest, queries)[0]
         if not self._shells:
             return best
-        closest = nearest_of(queries, np.array([shell.center for shell in self._shells]))[1]
+        to_centers, nearest = _query(_tree(np.array([shell.center for shell in self._shells])), queries, k=2)
+        closest = nearest[:, 0]
         for index, shell in enumerate(self._shells):
             own = np.flatnonzero(closest == index)
             best[own] = np.minimum(best[own], shell.distances(queries[own]))
+        # Few queries are within reach of a second shell, and only those are tried against every other.
+        unsure = np.flatnonzero(to_centers[:, 1] - max(shell.outer for shell in self._shells) < best)
         for index, shell in enumerate(self._shells):
-            others = np.flatnonzero((closest != index) & (shell.lower_bounds(queries) < best))
+            others = unsure[(closest[unsure] != index) & (shell.lower_bounds(queries[unsure]) < best[unsure])]
             best[others] = np.minimum(best[others], shell.distances(queries[others]))
         return best

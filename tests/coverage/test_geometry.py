@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 
+from reportgen.metrics import points as geometry
 from reportgen.metrics.balance import normalised_entropy, shares_p_value
 from reportgen.metrics.points import PointIndex, distinct_points, separated_points
 
@@ -27,6 +28,19 @@ def test_the_search_on_spheres_is_exact(noise, dimension, spacing):
     found = PointIndex(points, centers, 0.2).distances(queries)
     np.testing.assert_allclose(found, cdist(queries, points).min(axis=1), rtol=1e-12, atol=2e-11)
     assert (found[-120:] <= 1e-10).all()
+
+
+@pytest.mark.parametrize("rings", [1, 30])
+def test_the_work_for_a_query_does_not_grow_with_the_number_of_rings(monkeypatch, rings):
+    random = np.random.default_rng(0)
+    centers = np.arange(rings)[:, None] * [2.0, 0.0]
+    angles = random.uniform(0, 2 * np.pi, 2000 * rings)
+    points = np.repeat(centers, 2000, axis=0) + 0.2 * np.column_stack([np.cos(angles), np.sin(angles)])
+    queries = random.choice(centers, 100) + random.normal(0, 0.2, (100, 2))
+    index, lengths, measured = PointIndex(points, centers, 0.2), geometry._lengths, []
+    monkeypatch.setattr(geometry, "_lengths", lambda vectors: measured.append(len(vectors)) or lengths(vectors))
+    np.testing.assert_allclose(index.distances(queries), cdist(queries, points).min(axis=1), atol=2e-11)
+    assert sum(measured) <= 3 * len(queries)
 
 
 @given(seeds, st.integers(0, 400), st.integers(1, 3), st.sampled_from([0.01, 0.125, 0.5]))
