@@ -13,8 +13,10 @@ from pydantic import ValidationError
 from reportgen.core.errors import InputError
 from reportgen.core.files import write_csv, write_text
 from reportgen.core.models import plain_key
-from reportgen.inputs.receipts import Receipt
+from reportgen.core.progress import log
+from reportgen.inputs.receipts import Credit, Receipt
 from reportgen.inputs.records import read_records
+from reportgen.inputs.sources import printable
 from reportgen.inputs.yaml_files import read_yaml
 
 SUFFIXES = (".csv", ".tsv", ".yml", ".yaml", ".json")
@@ -55,7 +57,7 @@ def read_receipts(path: Path) -> tuple[list[Receipt], list[str]]:
         written = {plain_key(key): value for key, value in record.items()}
         if len(written) < len(record):
             raise InputError(f"{path}, receipt {number}: a key is given twice")
-        unknown |= dict.fromkeys(key for key in written if key not in _FIELD_OF)
+        unknown |= dict.fromkeys(printable(key) for key in written if key not in _FIELD_OF)
         # A field's own name wins over its other names.
         fields = {field: written[name] for name, field in reversed(_FIELD_OF.items()) if written.get(name)}
         try:
@@ -79,18 +81,30 @@ def _records(path: Path) -> Iterable[Any]:
     if suffix in (".csv", ".tsv", ".txt"):
         return read_records(path, _FILE_NAMES)
     document = _read_json(path) if suffix == ".json" else read_yaml(path, MAX_BYTES)
-    if isinstance(document, dict):
-        keys = {plain_key(key) for key in document}
-        lists = [value for value in document.values() if isinstance(value, list)]
-        if keys & set(_FILE_NAMES):
-            return [document]
-        if len(lists) == 1:  # A list under a heading such as `receipts:`.
-            return lists[0]
-        if all(isinstance(value, dict | None) for value in document.values()):
-            return [{"file": name} | (record or {}) for name, record in document.items()]
-    if not isinstance(document, list):
+    records = _unwrapped(document, path) if isinstance(document, dict) else document
+    if not isinstance(records, list):
         raise InputError(f"{path} must hold a list of receipts, each with a 'file'")
-    return document
+    return records
+
+
+def _unwrapped(document: dict[Any, Any], path: Path) -> Any:
+    """The receipts in a mapping: under a heading, as the mapping itself, or by file name."""
+    entries = {plain_key(key): value for key, value in document.items()}
+    headings = [
+        key
+        for key, value in entries.items()
+        if isinstance(value, list) or (key == "receipts" and isinstance(value, dict))
+    ]
+    if entries.keys() & _FILE_NAMES and "receipts" not in headings:
+        return [document]
+    if len(headings) == 1:
+        if beside := [key for key in entries if _FIELD_OF.get(key) in Credit.model_fields]:
+            log.warning(f"{path}: '{beside[0]}' beside the list was not read; give it in each receipt")
+        inner = entries[headings[0]]
+        return _unwrapped(inner, path) if isinstance(inner, dict) else inner
+    if all(isinstance(value, dict | None) for value in document.values()):
+        return [{"file": name} | (record or {}) for name, record in document.items()]
+    return None
 
 
 def _read_json(path: Path) -> Any:

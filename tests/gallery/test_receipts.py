@@ -36,6 +36,8 @@ def read(name, text):
         ("r.json", "\ufeff" + json.dumps({"version": 2, "Receipts": [ROW | {"label": None}]})),
         ("r.yml", yaml.safe_dump([ROW])),
         ("r.yml", yaml.safe_dump(ROW)),
+        ("r.yml", yaml.safe_dump({"path": "photos", "receipts": [ROW]})),
+        ("r.yml", yaml.safe_dump({"receipts": {"dogs/a.jpg": ROW}})),
         ("r.yaml", yaml.safe_dump({"dogs/a.jpg": {key: value for key, value in ROW.items() if key != "file"}})),
     ],
 )
@@ -69,6 +71,11 @@ def test_bad_receipts_name_their_cause(name, text, cause):
 def test_no_path_leads_outside_the_gallery(path):
     with pytest.raises(InputError, match="outside the gallery"):
         read("r.json", json.dumps([{"file": path}]))
+
+
+def test_a_credit_beside_the_list_is_not_dropped_in_silence(caplog):
+    assert read("r.yml", "author: A lab\nfiles:\n- file: a.jpg\n") == [Receipt(file="a.jpg")]
+    assert "'author' beside the list was not read" in caplog.text
 
 
 def test_names_match_however_they_are_typed():
