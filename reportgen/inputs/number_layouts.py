@@ -14,6 +14,8 @@ _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _GROUPED = re.compile(r"[-+−]?\d{1,3}(?:[.,'’\s]\d{3})+[.,]\d+")
 MISSING = {"", "na", "n/a", "<na>", "null", "none", "#n/a", "#num!", "#div/0!", "#value!"}
 COMMENT = re.compile(r"\s*(?:```|#(?!n/a|num!|div/0!|value!))", re.I)
+AXIS = re.compile(r"(?P<letter>[xyz])(?:_?\W.*)?|(?:x|dim)?_?(?P<number>\d+)")
+_BOOKKEEPING = re.compile(r"unnamed:_\d+|index|idx|id|row|#|no\.?|sample|seed|label|class|mode")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Layout:
     header: list[str]
     """A key for every column."""
     numeric: list[int]
+    """The columns that hold numbers, other than those named as row numbers, labels and the like."""
     first_line: int
     """The lines before this one, counted from 0, hold titles and the header."""
     decimal_marks: set[str]
@@ -76,24 +79,41 @@ def find_layout(lines: list[str], path: Path) -> Layout | None:
     first_data = next((index for index, cells in rows.items() if is_data(cells)), None)
     if first_data is None or not numeric:
         raise InputError(f"{path} has no row in which every column of numbers holds a number")
-    first_line = max((index + 1 for index in rows if index < first_data and is_title(rows[index])), default=0)
+    titles = {index: cells for index, cells in rows.items() if index < first_data and is_title(cells)}
+    first_line = max(titles, default=-1) + 1
     notes = []
     if _are_pandas_names(rows, first_data, path):
         header, first_line = rows[first_data], first_data + 1
         if header[0]:
             notes.append(f"line {first_line} was taken for the column names that pandas writes, not for a point")
-    else:
-        # NumPy writes its header as a comment.
+    elif titles:
+        header, notes = _header_among(titles, width)
+    else:  # NumPy writes its header as a comment.
         comments = [split_cells(line.lstrip("# "), delimiter) for line in lines[:first_data] if line.startswith("#")]
-        header = rows.get(first_line - 1) or next((cells for cells in comments[-1:] if len(cells) == width), [])
+        header = next((cells for cells in comments[-1:] if len(cells) == width), [])
     if len(header) == width - 1 > 1 and any(columns[-1]):  # R gives its row names no header cell.
         header = ["", *header]
     if len(header) < max(i for i, cells in enumerate(columns) if any(cells)) + 1 or any(header[width:]):
         header = []
     header = [column_key(cell) for cell in [*header, *[""] * width][:width]]
     numeric = [column for column in numeric if header[column] or any(columns[column])]
+    numeric = [column for column in numeric if not _BOOKKEEPING.fullmatch(header[column])]
+    if not numeric:
+        raise InputError(f"{path} has no column of coordinates, only {', '.join(filter(None, header))}")
     written = [cell for index, cells in rows.items() if index >= first_line for cell in numbers_in(cells)]
     return Layout(delimiter, header, numeric, first_line, _decimal_marks(written, delimiter, path), notes)
+
+
+def _header_among(titles: dict[int, list[str]], width: int) -> tuple[list[str], list[str]]:
+    """The last row of text that names an axis, or else the last of all; and a note on each row below it."""
+    naming_axes = (
+        index
+        for index, cells in titles.items()
+        if len(cells) >= width and any(AXIS.fullmatch(column_key(cell)) for cell in cells)
+    )
+    chosen = max(naming_axes, default=max(titles))
+    below = {index: " ".join(cells)[:60] for index, cells in titles.items() if index > chosen}
+    return titles[chosen], [f"line {index + 1} ({text!r}) was not taken for a point" for index, text in below.items()]
 
 
 def _are_pandas_names(rows: dict[int, list[str]], first: int, path: Path) -> bool:

@@ -24,7 +24,7 @@ _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 @dataclass(frozen=True)
 class NumberTable:
-    """The numeric columns of a table. A missing cell is NaN."""
+    """The numeric columns of a table, without its labels and the like. A missing cell is NaN."""
 
     names: list[str]
     """Normalised with `plain_key`; empty text for a column without a name."""

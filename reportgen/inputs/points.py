@@ -1,7 +1,6 @@
 """Sets of points: text tables, `.npy` and `.npz` files, and arrays in memory."""
 
 import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,13 +8,12 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.inputs.arrays import StoredArray, in_memory, stored_array, stored_arrays
+from reportgen.inputs.number_layouts import AXIS
 from reportgen.inputs.number_tables import MAX_NUMBERS, NumberTable, read_numbers
 from reportgen.inputs.sources import Source
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".xyz", "")
 _ARRAY_KEYS = ("points", "samples", "arr_0")
-_AXIS = re.compile(r"(?P<letter>[xyz])(?:_?\W.*)?|(?:x|dim)?_?(?P<number>\d+)")
-_BOOKKEEPING = re.compile(r"unnamed:_\d+|index|idx|id|row|#|no\.?|sample|seed|label|class|mode")
 
 
 @dataclass(frozen=True)
@@ -75,19 +73,20 @@ def _load(array: StoredArray, dimension: int | None) -> np.ndarray:
 
 
 def _coordinates(table: NumberTable, dimension: int | None) -> tuple[np.ndarray, list[str]]:
-    """Tell the coordinates from row numbers, labels and the like."""
-    names, values = table.names, table.values
-    columns = [column for column, name in enumerate(names) if not _BOOKKEEPING.fullmatch(name)]
-    if columns[:1] == [0] and not names[0]:
-        is_spare = dimension is not None and len(columns) == dimension + 1
-        if any(names) or (is_spare and _counts_up(values[:, 0])):
-            columns = columns[1:]
-    axes = {column: match for column in columns if (match := _AXIS.fullmatch(names[column]))}
+    """The columns that are coordinates, in the order of their axes, and notes on the others."""
+    names, values, notes = table.names, table.values, table.notes.copy()
+    columns = list(range(len(names)))
+    if any(names) and not names[0]:  # pandas leaves its index unnamed.
+        del columns[0]
+    elif not any(names) and len(columns) - 1 == dimension and _counts_up(values[:, 0]):
+        del columns[0]
+        notes.append("the first column was taken for row numbers")
+    axes = {column: match for column in columns if (match := AXIS.fullmatch(names[column]))}
     if len(axes) == len(columns) or (len(axes) > 1 and len(columns) != dimension):
         columns = sorted(axes, key=lambda column: (axes[column]["letter"] or "", int(axes[column]["number"] or 0)))
     unused = [name for column, name in enumerate(names) if name and column not in columns]
-    notes = [f"the column '{name}' was not taken for a coordinate" for name in unused if not _BOOKKEEPING.match(name)]
-    return np.ascontiguousarray(values[:, columns]), table.notes + notes
+    notes += [f"the column '{name}' was not taken for a coordinate" for name in unused]
+    return np.ascontiguousarray(values[:, columns]), notes
 
 
 def _counts_up(column: np.ndarray) -> bool:

@@ -67,6 +67,8 @@ ORDINARY = {
     "R": '"x" "y"\n"1" 1.2 1.05\n"2" -0.875 1.125\n"3" -1 -0.8\n',
     "savetxt": from_numpy(),
     "savetxt with a header": from_numpy(delimiter=",", header="x,y", footer="end"),
+    "units under swapped columns": "y,x\nm,m\n1.05,1.2\n1.125,-0.875\n-0.8,-1.0\n",
+    "labels that are partly numbers": "x,y,label\n1.2,1.05,0\n-0.875,1.125,3\n-1.0,-0.8,outlier\n",
     "labels": 'id,note,x,y,label\n1,"a, b",1.2,1.05,0\n2,c,-0.875,1.125,3\n3,,-1.0,-0.8,1\n',
 }
 
@@ -90,6 +92,7 @@ def test_an_ordinary_file_gives_the_clean_points(name):
         ("name,x,y\na,1.5,2.5\nb,1.5,2.5\nTotal,3.0,5.0\n", "line 4: the row 'Total' sums up"),
         ("x,y,z\n1.5,2.5,3.5\n", "its points are 3-D, and the centres 2-D"),
         ("1.5,2.5,3.5\n4.5,5.5,6.5\n", "transpose it"),
+        ("id,label\n1,0\n2,1\n", "no column of coordinates, only id, label"),
         ("Dear reader,\nthere are no points here.\n", "holds no rows of numbers"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("1.5," * 600_000, "a line of over"),
@@ -110,7 +113,9 @@ def test_what_the_reader_decides_is_told():
     assert read(CLEAN).notes == []
     assert "rows of empty cells were skipped (1)" in read(CLEAN + ",\n").notes[0]
     assert "column names that pandas writes" in read("0,1\n" + BODY).notes[0]
-    assert "'score'" in read("x,y,score\n1.5,2.5,0.1\n").notes[0]
+    assert "'noise'" in read("x,y,noise\n1.5,2.5,0.1\n").notes[0]
+    assert "line 2 ('failed') was not taken for a point" in read("x,y\nfailed\n" + BODY).notes[0]
+    assert "taken for row numbers" in read(ORDINARY["pandas, no header"]).notes[0]
 
 
 @pytest.mark.parametrize("text", ["", "x,y\n"])
