@@ -15,6 +15,7 @@ from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.progress import log
 from reportgen.core.results import InputRecord, Measurement, Section
+from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.inputs.sources import Source, sources_in
 from reportgen.plan import Plan
 from reportgen.suites import suite_module
@@ -85,7 +86,8 @@ def measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Pa
     log.info("%s: measuring", blank.title)
     recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, plan.show_sources)
     try:
-        suite_module(settings.suite, "measure").measure(settings, recorder)
+        with whole_pictures_only():
+            suite_module(settings.suite, "measure").measure(settings, recorder)
         measurements = recorder.finish()
     except Exception as error:
         if isinstance(error, ReportgenError) or (isinstance(error, OSError) and error.errno in _CANNOT_STORE):

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from reportgen.core.distributed import torchrun_team
-from reportgen.core.errors import SuiteError
+from reportgen.core.errors import ReportgenError, SuiteError
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.results import Results
 from reportgen.core.signatures import read_signatures, signed_checks
@@ -53,7 +53,12 @@ def share_plan(plan: Plan) -> bool:
     with torchrun_team() as team:
         for settings in plan.sections if team.size > 1 else ():
             if share_work := getattr(suite_module(settings.suite, "measure"), "share_work", None):
-                share_work(settings, plan.seeds, resolve_device(plan.device), team)
+                try:
+                    share_work(settings, plan.seeds, resolve_device(plan.device), team)
+                except (ReportgenError, OSError):
+                    raise
+                except Exception as error:
+                    raise SuiteError(f"{settings.name} failed: {type(error).__name__}: {error}") from error
         return team.rank == 0
 
 

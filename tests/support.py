@@ -85,11 +85,11 @@ def torchrun(*program):
     )
 
 
-def write_tiny_pipeline():
+def write_tiny_pipeline(folder="tiny", seed=0, **options):
     import diffusers
     import torch
 
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     blocks = {"down_block_types": ["DownBlock2D"], "up_block_types": ["UpBlock2D"], "block_out_channels": [8]}
     network = diffusers.UNet2DModel(16, layers_per_block=1, norm_num_groups=4, **blocks)
-    diffusers.DDPMPipeline(network, diffusers.DDPMScheduler()).save_pretrained("tiny")
+    diffusers.DDPMPipeline(network, diffusers.DDPMScheduler()).save_pretrained(folder, **options)

@@ -1,12 +1,15 @@
 """One picture, from a file or an array, as upright 8-bit pixels."""
 
 import io
+import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from reportgen.core.errors import InputError, without_folders
 
@@ -25,6 +28,8 @@ SCALED = "scaled down to 8 bits"
 
 # MAX_PIXELS is the limit here; Pillow would warn about ordinary 100-megapixel photographs.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Pillow refuses a PNG whose colour profile or XMP is over 1 MB, as some real ones are.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 16 << 20)
 
 
 class UnreadableError(InputError):
@@ -73,6 +78,16 @@ def to_bytes(pixels: np.ndarray, scale: tuple[float, float]) -> np.ndarray:
     return np.rint((pixels.astype(np.float32) - black) * (255 / (white - black))).clip(0, 255).astype(np.uint8)
 
 
+@contextmanager
+def whole_pictures_only() -> Iterator[None]:
+    """Training scripts often tell Pillow to pad a truncated file, which would then be scored as a picture."""
+    before, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
+    try:
+        yield
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = before
+
+
 def open_image(data: Path | bytes) -> Image.Image:
     """Open a file for its header and metadata, without decoding the pixels."""
     try:
@@ -105,12 +120,17 @@ def read_picture(data: Path | bytes | np.ndarray, at_least: int | None = None) -
 
 def _convert(image: Image.Image, file_format: str) -> Picture:
     adjustments = []
-    if image.getexif().get(ExifTags.Base.Orientation) in range(2, 9):
-        image = ImageOps.exif_transpose(image)
-        adjustments.append(TURNED)
+    if file_format != "TIFF":  # Loading a TIFF turns it and drops the tag, so that is left until the tag is read.
+        image.load()
+    # Malformed EXIF does not make the pixels unreadable. Pillow turns them first, and only then rewrites it.
+    with suppress(SyntaxError, ValueError, TypeError, struct.error):
+        if image.getexif().get(ExifTags.Base.Orientation) in range(2, 9):
+            adjustments.append(TURNED)
+            ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "F" or image.mode.startswith("I"):
         deep = np.asarray(image)
-        is_16_bit = image.mode != "F" and deep.min() >= 0 and deep.max() <= 65535
+        least_peak = 256 if (image.mode, file_format) == ("I", "TIFF") else 0  # 32 bits do not tell their range.
+        is_16_bit = image.mode != "F" and deep.min() >= 0 and least_peak <= deep.max() <= 65535
         pixels = to_bytes(deep, (0, 65535) if is_16_bit else pixel_scale(deep.dtype, deep.min(), deep.max()))
         return Picture(pixels, file_format, (*adjustments, SCALED))
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"

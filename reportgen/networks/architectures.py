@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from reportgen.core.errors import InputError, import_optional
+from reportgen.core.progress import quiet
 from reportgen.networks.weights import Weights
 
 
@@ -96,17 +97,11 @@ def resnet(name: str, weights: Weights) -> nn.Module:
 
 def transformers_model(class_name: str, config_file: Path, weights: Weights) -> Any:
     transformers = import_optional("transformers", f"the {weights.record.network} encoder")
-    transformers.logging.disable_progress_bar()
     model_class = getattr(transformers, class_name)
     config = model_class.config_class.from_json_file(config_file)
-    model, loading = model_class.from_pretrained(
-        None,
-        config=config,
-        state_dict=weights.load(),
-        dtype=torch.float32,
-        output_loading_info=True,
-        ignore_mismatched_sizes=True,
-    )
+    options = {"dtype": torch.float32, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    with quiet(transformers):
+        model, loading = model_class.from_pretrained(None, config=config, state_dict=weights.load(), **options)
     if loading["missing_keys"] or loading["mismatched_keys"]:
         raise InputError(f"{weights.path} does not hold the tensors of {weights.record.network}")
     return model.eval()

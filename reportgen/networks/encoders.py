@@ -15,7 +15,7 @@ from PIL import Image
 
 from reportgen.core.errors import suggest
 from reportgen.core.hashing import digest_of
-from reportgen.networks.onnx_sessions import open_session
+from reportgen.networks.onnx_sessions import open_session, tensor_files
 from reportgen.networks.preprocessing import PROTOCOLS, SQUEEZE_224, Preprocessing, Protocol, bicubic, centre_crop
 from reportgen.networks.weights import HUB_ID, Weights, WeightsUnavailableError, hub_file, hub_weights, url_file
 
@@ -160,7 +160,8 @@ def onnx_encoder(path: Path) -> Encoder:
         steps = Preprocessing(f"Pillow bicubic resize to {height}×{width}", (height, width), with_pillow=bicubic)
     else:
         steps = Preprocessing("no resize", None)
-    return Encoder(path.stem, steps, Weights.at(path, path.stem, path.name), ("features", *names[1:]))
+    weights = Weights.at(path, path.stem, path.name, parts=tensor_files(path))
+    return Encoder(path.stem, steps, weights, ("features", *names[1:]))
 
 
 def function_encoder(name: str, function: Callable[[np.ndarray], Any]) -> Encoder:

@@ -42,6 +42,7 @@ def embed(
 
     In a team every member encodes its share, and only the first gets the outputs.
     """
+    team.agree((digest, encoder.key), f"{images.label}, or of the encoder {encoder.name}")
 
     def attempt() -> Embedding:
         with feature_cache(encoder.key) as cache:

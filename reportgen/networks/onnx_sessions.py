@@ -33,6 +33,15 @@ def open_session(path: Path) -> Any:
         raise InputError(f"{path} is not a network that onnxruntime can load: {error}") from error
 
 
+def tensor_files(path: Path) -> list[Path]:
+    """The files beside a network that hold its weights, as torch's exporter writes them by default."""
+    import onnx
+
+    tensors = onnx.load(path, "protobuf", load_external_data=False).graph.initializer
+    entries = (entry for tensor in tensors for entry in tensor.external_data)
+    return sorted({path.parent / entry.value for entry in entries if entry.key == "location"})
+
+
 def export(module: "torch.nn.Module", size: tuple[int, int], outputs: Sequence[str], path: Path) -> None:
     """Save a module that takes a batch of one RGB picture."""
     import torch

@@ -8,9 +8,15 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of
 from reportgen.core.progress import log
-from reportgen.networks.weights import Weights, WeightsUnavailableError, hub_file, local_hub_file, manual_path
+from reportgen.networks.weights import (
+    SAFETENSORS,
+    Weights,
+    WeightsUnavailableError,
+    hub_file,
+    local_hub_file,
+    manual_path,
+)
 
-_FILE = "model.safetensors"
 _MAX_HEADER_BYTES = 100_000_000  # The format's own limit.
 _TIMEOUT_SECONDS = 15
 
@@ -25,7 +31,7 @@ class _RangesIgnoredError(Exception):
 def partial_hub_weights(network: str, repository: str, names: Collection[str]) -> Weights:
     """The named tensors as a file of their own, whose bytes are the same wherever they were read from."""
     path = manual_path(repository, f"part-{digest_of(sorted(names))[:16]}.safetensors")
-    if whole := local_hub_file(repository, _FILE):
+    if whole := local_hub_file(repository, SAFETENSORS):
         _keep(path, _cut_from_file(whole, names))
     elif not path.is_file():
         _keep(path, _cut_from_hub(repository, names))
@@ -81,7 +87,7 @@ def _cut_from_hub(repository: str, names: Collection[str]) -> bytes:
     from huggingface_hub import get_session, hf_hub_url
     from huggingface_hub.utils import build_hf_headers
 
-    url = hf_hub_url(repository, _FILE)
+    url = hf_hub_url(repository, SAFETENSORS)
     versions = set()
 
     def read(start: int, stop: int) -> bytes:
@@ -100,9 +106,9 @@ def _cut_from_hub(repository: str, names: Collection[str]) -> bytes:
     try:
         return _cut(read, names)
     except _RangesIgnoredError:
-        return _cut_from_file(hub_file(repository, _FILE), names)
+        return _cut_from_file(hub_file(repository, SAFETENSORS), names)
     except Exception as error:  # The hub client passes on its HTTP library's errors.
         cause = error if isinstance(error, ValueError) else type(error).__name__
         raise WeightsUnavailableError(
-            f"cannot download {url} ({cause}); fetch it elsewhere and put it at {manual_path(repository, _FILE)}"
+            f"cannot download {url} ({cause}); fetch it elsewhere and put it at {manual_path(repository, SAFETENSORS)}"
         ) from error

@@ -18,8 +18,10 @@ K = TypeVar("K")
 Outputs = list[np.ndarray]
 """One picture's float32 vectors, in the order of `Encoder.outputs`."""
 
-BATCH_SIZE = 256
+BATCH_SIZE, _CPU_BATCH_SIZE = 256, 4
 _BATCH_BYTES = 1 << 27
+_CONVERTIBLE_BYTES = 10**9
+"""An ONNX file holds 2 GiB, and weights stored in half precision double on the way."""
 
 
 def run_encoder(encoder: Encoder, device: str, pictures: Iterable[tuple[K, np.ndarray]]) -> Iterator[tuple[K, Outputs]]:
@@ -33,6 +35,8 @@ def run_encoder(encoder: Encoder, device: str, pictures: Iterable[tuple[K, np.nd
         yield from _with_function(encoder, stream)
     elif encoder.module and device != "cpu":
         yield from with_torch(encoder, device, stream)
+    elif encoder.module and encoder.weights and encoder.weights.path.stat().st_size > _CONVERTIBLE_BYTES:
+        yield from with_torch(encoder, device, stream, _CPU_BATCH_SIZE)
     else:
         yield from _with_onnxruntime(encoder, stream)
 

@@ -1,5 +1,8 @@
 """Finding, downloading and safely loading weights."""
 
+import os
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -7,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from reportgen.core.cache import cache_folder
 from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
-from reportgen.core.hashing import file_digest
+from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.progress import log, progress
 from reportgen.core.results import WeightsRecord
 
@@ -15,6 +18,12 @@ if TYPE_CHECKING:
     import torch
 
 HUB_ID = r"[A-Za-z0-9][\w.-]*/\w[\w.-]*"
+SAFETENSORS = "model.safetensors"
+
+# The hub's client reports the versions and tools around it with each download. It reads the switch once, on import.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+if _hub_settings := sys.modules.get("huggingface_hub.constants"):
+    vars(_hub_settings)["HF_HUB_DISABLE_TELEMETRY"] = True
 
 
 class WeightsUnavailableError(InputError):
@@ -25,10 +34,18 @@ class WeightsUnavailableError(InputError):
 class Weights:
     path: Path
     record: WeightsRecord
+    files: dict[str, str]
+    """The hash of each file whose change would mean other weights."""
 
     @classmethod
-    def at(cls, path: Path, network: str, source: str, *, custom: bool = False) -> Self:
-        return cls(path, WeightsRecord(network=network, source=source, sha256=file_digest(path), custom=custom))
+    def at(cls, path: Path, network: str, source: str, *, custom: bool = False, parts: Sequence[Path] = ()) -> Self:
+        """`parts` are further files that hold its tensors."""
+        files = {str(file): file_digest(file) for file in (path, *parts)}
+        sha256 = digest_of(*files.values()) if parts else files[str(path)]
+        # The hub's cache keeps an old revision's files, and only moves this pointer.
+        pointers = (folder.with_name("refs") / "main" for folder in path.parents if folder.name == "snapshots")
+        files |= {str(pointer): file_digest(pointer) for pointer in pointers if pointer.is_file()}
+        return cls(path, WeightsRecord(network=network, source=source, sha256=sha256, custom=custom), files)
 
     def load(self) -> dict[str, "torch.Tensor"]:
         """The state dict. No pickled code is run."""
@@ -67,7 +84,7 @@ def local_hub_file(repository: str, file_name: str) -> Path | None:
     return Path(cached) if isinstance(cached, str) else None
 
 
-def hub_file(repository: str, file_name: str = "model.safetensors") -> Path:
+def hub_file(repository: str, file_name: str = SAFETENSORS) -> Path:
     """A file of a Hugging Face model. One that is already here is used without asking the network."""
     if local := local_hub_file(repository, file_name):
         return local
@@ -84,7 +101,9 @@ def hub_file(repository: str, file_name: str = "model.safetensors") -> Path:
 
 
 def hub_weights(network: str, repository: str) -> Weights:
-    return Weights.at(hub_file(repository), network, repository)
+    # OpenAI publishes CLIP only as a state dict.
+    is_state_dict = repository.startswith("openai/") and not local_hub_file(repository, SAFETENSORS)
+    return Weights.at(hub_file(repository, "pytorch_model.bin" if is_state_dict else SAFETENSORS), network, repository)
 
 
 def url_file(url: str, sha256_prefix: str) -> Path:

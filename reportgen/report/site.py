@@ -22,17 +22,12 @@ def write_site_config(folder: Path, name: str, titles: dict[str, str]) -> None:
     write_text(folder / "mkdocs.yml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
 
-def load_site_config(folder: Path) -> Any:
-    from mkdocs.config import load_config
-
-    return load_config(str(folder / "mkdocs.yml"))
-
-
 def build_site(folder: Path) -> None:
     from mkdocs.commands.build import build
+    from mkdocs.config import load_config
 
     logging.getLogger("mkdocs").setLevel(logging.WARNING)
-    build(load_site_config(folder))
+    build(load_config(str(folder / "mkdocs.yml")))
     # The sitemap is empty without a site address, and holds the date of the build; the rest is never loaded.
     site = folder / "site"
     for path in (*site.glob("sitemap.xml.gz"), *site.rglob("*.map")):

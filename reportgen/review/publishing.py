@@ -5,7 +5,6 @@ from pathlib import Path
 
 from reportgen.core.errors import InputError
 from reportgen.pipeline import render
-from reportgen.report.site import load_site_config
 
 _MESSAGE = "Publish a reportgen report"
 
@@ -31,7 +30,8 @@ def _check_branch(remote: str, branch: str, replace: bool) -> None:
     if listing.stdout:
         _git("fetch", remote, f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}")
     for reference in (f"refs/remotes/{remote}/{branch}", f"refs/heads/{branch}"):
-        subject = _git("log", "-1", "--format=%s", reference, "--").stdout.strip()
+        # GitHub commits CNAME itself, when a custom domain is set.
+        subject = _git("log", "-1", "--format=%s", reference, "--", ":/", ":(top,exclude)CNAME").stdout.strip()
         if subject not in ("", _MESSAGE) and not replace:
             raise InputError(
                 f"the branch {branch} holds files that reportgen did not publish; "
@@ -40,15 +40,13 @@ def _check_branch(remote: str, branch: str, replace: bool) -> None:
 
 
 def publish_site(folder: Path, remote: str, branch: str, *, replace: bool = False) -> None:
-    from ghp_import import GhpError
-    from mkdocs.commands.gh_deploy import gh_deploy
-    from mkdocs.exceptions import Abort
+    from ghp_import import GhpError, ghp_import
 
     _check_branch(remote, branch, replace)
-    render(folder)  # So the site follows from the results, and its configuration is reportgen's own.
-    config = load_site_config(folder)
-    config.remote_name, config.remote_branch = remote, branch
+    render(folder)  # So the site follows from the results.
+    domain = _git("show", f"refs/remotes/{remote}/{branch}:CNAME").stdout.strip() or None
+    place = {"remote": remote, "branch": branch, "cname": domain}
     try:
-        gh_deploy(config, message=_MESSAGE, ignore_version=True)
-    except (Abort, GhpError, subprocess.CalledProcessError) as error:
+        ghp_import(str(folder / "site"), mesg=_MESSAGE, push=True, nojekyll=True, **place)
+    except (GhpError, subprocess.CalledProcessError, TypeError) as error:  # The last is how it reports a failed commit.
         raise InputError(f"git could not commit or push {branch} to {remote}; its own message is above") from error

@@ -103,7 +103,7 @@ class Recorder:
         record = weights.record.model_copy(update={"of_candidate": of_candidate})
         if record not in self.section.weights:
             self.section.weights.append(record)
-            self.weight_files[str(weights.path)] = weights.record.sha256
+            self.weight_files |= weights.files
 
     def encoder(self, encoder: Encoder) -> None:
         """Record an encoder's weights, and say where they are not the ones behind published numbers."""

@@ -1,5 +1,8 @@
+import functools
 import os
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import diffusers
 import numpy as np
@@ -62,6 +65,45 @@ def test_running_out_of_memory_splits_the_batch(monkeypatch):
 
     monkeypatch.setattr(diffusers.UNet2DModel, "forward", hungry)
     assert sampled().value("tiny", "fid") == pytest.approx(roomy, rel=1e-4)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="links need privileges on Windows")
+def test_pipelines_that_link_to_other_networks_give_other_pictures():
+    write_tiny_pipeline("other", seed=1)
+    for name in ("tiny", "other"):
+        shutil.copytree(name, f"linked-{name}", ignore=shutil.ignore_patterns("unet"))
+        Path(f"linked-{name}/unet").symlink_to(Path(name, "unet").absolute())
+        assert values(sampled(folder=f"linked-{name}")) == values(sampled(folder=name))
+
+
+def test_a_half_precision_variant_is_found_and_the_callers_logging_is_kept():
+    write_tiny_pipeline("half", variant="fp16")
+    verbosity = diffusers.logging.get_verbosity()
+    assert sampled(folder="half").value("half", "fid") == sampled().value("tiny", "fid")
+    assert diffusers.logging.get_verbosity() == verbosity > 0
+
+
+def test_pictures_that_a_safety_checker_blanks_are_unreadable_and_not_scored(monkeypatch):
+    plain = diffusers.DDPMPipeline.__call__
+
+    @functools.wraps(plain)
+    def checked(*arguments, **options):
+        images = plain(*arguments, **options).images
+        images[0] = 0
+        return SimpleNamespace(images=images, nsfw_content_detected=[True] + [False] * (len(images) - 1))
+
+    monkeypatch.setattr(diffusers.DDPMPipeline, "__call__", checked)
+    for metrics in ([], ["fid"]):  # The second run finds the pictures in the cache.
+        generator = {"folder": "tiny", "steps": 2, "count": 11, "batch_size": 4}
+        results = reportgen.images("real.npy", {"generator": generator}, encoders="pixels", metrics=metrics, out=None)
+        assert (results.value("tiny", "unreadable"), next(results.select("tiny", "fid")).n) == (3 / 11, 8)
+        assert "safety checker" in results.sections[0].problems[0].cause
+
+
+def test_a_diffusers_that_would_run_code_is_refused(monkeypatch):
+    monkeypatch.setattr(diffusers, "__version__", "0.37.1")
+    with pytest.raises(reportgen.ReportgenError, match="pip install --upgrade diffusers"):
+        sampled()
 
 
 def test_interrupted_sampling_resumes(monkeypatch):
@@ -154,3 +196,19 @@ def test_two_processes_equal_one_and_a_killed_worker_loses_nothing(cli):
     )
     assert team == pytest.approx(alone, rel=1e-4)
     assert done.stdout.count("Results:") == 1
+
+
+def test_processes_with_different_files_pool_nothing():
+    for rank in (0, 1):
+        shutil.copytree(".", f"../{Path.cwd().name}-host-{rank}")
+    np.save(f"../{Path.cwd().name}-host-1/real.npy", pictures(41, 9))
+    Path("worker.py").write_text(
+        'import os\nos.chdir(os.getcwd() + "-host-" + os.environ["RANK"])\nfrom reportgen.cli import main\nmain()'
+    )
+    assert "Error: the processes have different copies of real.npy" in torchrun("worker.py").stderr
+
+
+def test_half_of_torchruns_variables_are_one_message(cli, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
+    assert "unset WORLD_SIZE" in cli("run").output

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageFile
 
+import reportgen
 from reportgen import ReportgenError
 from reportgen.inputs.image_sets import open_images
 from reportgen.inputs.pictures import FLATTENED, SCALED, TURNED, UnreadableError, read_picture
 from reportgen.inputs.sources import Source
-from tests.support import pictures
+from tests.support import pictures, write_folder
 
 
 def encoded(image, file_format, **options):
@@ -145,3 +146,34 @@ def test_grey_arrays():
 def test_ambiguous_arrays_are_named(array, message):
     with pytest.raises(ReportgenError, match=message):
         read_all(array)
+
+
+@pytest.mark.parametrize("file_format", ["PNG", "WEBP", "JPEG"])
+def test_malformed_exif_leaves_a_picture_readable(file_format):
+    image = Image.fromarray(pictures(1)[0])
+    clean, garbled = (encoded(image, file_format, dpi=(72, 72), exif=exif) for exif in (b"", b"Exif\0\0not a header"))
+    assert (read_picture(garbled).pixels == read_picture(clean).pixels).all()
+
+
+def test_a_mistyped_exif_tag_does_not_keep_a_picture_from_being_turned():
+    orientation, resolution_as_text = struct.pack("<HHII", 274, 3, 1, 6), struct.pack("<HHI4s", 282, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    assert read_picture(encoded(Image.new("RGB", (30, 20)), "JPEG", exif=exif)).pixels.shape == (30, 20, 3)
+
+
+def test_a_large_colour_profile_is_no_damage():
+    assert read_picture(encoded(Image.new("RGB", (3, 2)), "PNG", icc_profile=bytes(2 << 20))).pixels.shape == (2, 3, 3)
+
+
+@pytest.mark.parametrize("factor", [1, 257])
+def test_a_32_bit_tiff_is_read_by_the_range_that_it_fills(factor):
+    levels = np.arange(256, dtype=np.int32).reshape(16, 16)
+    assert (read_picture(encoded(Image.fromarray(levels * factor), "TIFF")).pixels == levels).all()
+
+
+def test_a_truncated_file_is_unreadable_whatever_the_caller_told_pillow(monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    cut = write_folder("set", pictures(4, side=64), ".jpg") / "0000.jpg"
+    cut.write_bytes(cut.read_bytes()[:-200])
+    assert reportgen.images(pictures(4), "set", encoders="pixels", out=None).value("set", "unreadable") == 1 / 4
+    assert ImageFile.LOAD_TRUNCATED_IMAGES

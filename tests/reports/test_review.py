@@ -150,6 +150,14 @@ def test_publish_pushes_the_site_and_spares_a_branch_of_the_users_own(cli):
     for _ in range(2):
         assert cli("publish").exit_code == 0
     assert git("show", "gh-pages:index.html", cwd="remote.git") == Path("report/site/index.html").read_text()
+    git("clone", "--branch", "gh-pages", "remote.git", "pages")
+    Path("pages/CNAME").write_text("reports.example.org")
+    for command in (["add", "CNAME"], ["commit", "-m", "Create CNAME"], ["push"]):
+        git(*command, cwd="pages")
+    assert cli("publish").exit_code == 0
+    assert git("show", "gh-pages:CNAME", cwd="remote.git") == "reports.example.org"
+    git("branch", "docs")
+    assert "git could not commit" in cli("publish", "--branch", "docs/report").output
     git("push", "origin", "HEAD:refs/heads/mine")
     assert "did not publish" in cli("publish", "--branch", "mine").output
     assert git("ls-tree", "--name-only", "mine", cwd="remote.git") == "reportgen.yml\n"

@@ -5,20 +5,22 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import metadata
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from reportgen.core.cache import load_arrays, save_arrays
+from reportgen.core.cache import Arrays, load_arrays, save_arrays
 from reportgen.core.distributed import Team
 from reportgen.core.errors import InputError
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.parallel import batched
 from reportgen.core.progress import progress
 from reportgen.inputs.arrays import StoredArray, array_set
-from reportgen.inputs.samples import ImageSet
+from reportgen.inputs.pictures import UnreadableError
+from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.inputs.sources import as_array
-from reportgen.networks.pipelines import open_pipeline, pipeline_folder, pipeline_weights
+from reportgen.networks.pipelines import open_pipeline, pipeline_files, pipeline_folder, pipeline_weights
 from reportgen.networks.weights import Weights
 from reportgen.suites.images.settings import Generator
 
@@ -43,7 +45,7 @@ class Sampler:
         self._identity = [
             generator.model_dump(include={"scheduler", "steps", "prompts", "guidance_scale"}),
             [weights.record.sha256 for weights in self.weights],
-            [file_digest(path) for path in sorted(self._folder.rglob("*.json"))],
+            {name: file_digest(self._folder / name) for name in pipeline_files(self._folder, ".json")},
         ]
 
     def _prompt(self, index: int) -> str | None:
@@ -51,11 +53,11 @@ class Sampler:
         return prompts[index % len(prompts)] if prompts else None
 
     @functools.cached_property
-    def _draw(self) -> Callable[[int, list[int]], np.ndarray]:
+    def _draw(self) -> Callable[[int, list[int]], Arrays]:
         generator = self._generator
         if generator.python:
             function = generator.python.load()
-            return lambda seed, indices: as_array(function(len(indices), _seed_of(seed, indices[0]) % 2**32))
+            return lambda seed, batch: {"pictures": as_array(function(len(batch), _seed_of(seed, batch[0]) % 2**32))}
         assert self._folder
         options = {"num_inference_steps": generator.steps, "guidance_scale": generator.guidance_scale}
         pipeline = open_pipeline(
@@ -79,37 +81,39 @@ class Sampler:
 
     def sample(self, seed: int, label: str, team: Team) -> tuple[ImageSet, str]:
         """One draw, and the digest that identifies it."""
+        team.agree(self._identity, f"the generator of {label}")
         count = self._generator.count
         batches = list(batched(range(count), self._generator.batch_size))
 
         def key_of(indices: list[int]) -> object:
             return [self._identity, seed, indices[0], len(indices)]
 
-        def pictures(indices: list[int]) -> np.ndarray:
+        def drawn(indices: list[int]) -> Arrays:
             if saved := load_arrays(key_of(indices), "samples"):
-                return saved["pictures"]
-            drawn = self._draw(seed, indices)
-            if drawn.shape[:1] != (len(indices),):
-                raise InputError(
-                    f"{label}: the generator was asked for {len(indices)} pictures and returned shape {drawn.shape}"
-                )
-            save_arrays(key_of(indices), {"pictures": drawn}, "samples")
-            return drawn
+                return saved
+            fresh = self._draw(seed, indices)
+            if (shape := fresh["pictures"].shape)[:1] != (len(indices),):
+                raise InputError(f"{label}: asked for {len(indices)} pictures, the generator returned shape {shape}")
+            save_arrays(key_of(indices), fresh, "samples")
+            return fresh
 
+        blanked: set[int] = set()
         with progress(f"{label}: sampling", count) as advance:
             for turn in batched(batches, team.size):
-                shares = team.exchange(pictures(turn[team.rank]) if team.rank < len(turn) else None)
-                for rank, (indices, drawn) in enumerate(zip(turn, shares, strict=False)):
+                shares = team.exchange(drawn(turn[team.rank]) if team.rank < len(turn) else None)
+                for rank, (indices, share) in enumerate(zip(turn, shares, strict=False)):
                     if rank != team.rank:
-                        save_arrays(key_of(indices), {"pictures": drawn}, "samples")
+                        save_arrays(key_of(indices), share, "samples")
+                    blanked.update(compress(indices, share.get("blanked", ())))
                     advance(len(indices))
 
-        def blocks() -> Iterator[np.ndarray]:
-            return map(pictures, batches)
+        first = drawn(batches[0])["pictures"]
+        shape = (count, *first.shape[1:])
+        images = array_set(StoredArray(label, shape, first.dtype, lambda: (drawn(b)["pictures"] for b in batches)))
 
-        first = pictures(batches[0])
-        images = array_set(StoredArray(label, (count, *first.shape[1:]), first.dtype, blocks))
-        with_prompts = replace(
-            images, stream=lambda: (replace(s, prompt=self._prompt(i)) for i, s in enumerate(images))
-        )
-        return with_prompts, digest_of(self._identity, seed, count)
+        def stream() -> Iterator[Sample]:
+            for index, sample in enumerate(images):
+                data = UnreadableError("the pipeline's safety checker blanked it") if index in blanked else sample.data
+                yield replace(sample, data=data, prompt=self._prompt(index))
+
+        return replace(images, stream=stream), digest_of(self._identity, seed, count)

@@ -9,6 +9,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
 from reportgen.core.progress import log
 from reportgen.inputs.arrays import stored_arrays
+from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.suites.images.sets import GivenSet, encode, provenance
 from reportgen.suites.images.settings import Settings
 from reportgen.suites.images.study import cache_scope, load_encoders
@@ -33,7 +34,7 @@ def save_statistics(settings: Settings, out: Path, device: str, seed: int) -> Pa
     encoder = load_encoders(settings)[0] if given.images else None
     if encoder and encoder.substitute:
         log.warning("The default weights could not be downloaded; these statistics use %s, and say so.", encoder.name)
-    with cache_scope(settings):
+    with cache_scope(settings), whole_pictures_only():
         encoded = encode(given, encoder, device, seed, settings.samples)
     encoded.stated.clear()
     if encoded.gaussian is None:
