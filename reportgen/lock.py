@@ -1,6 +1,7 @@
 """The lock: what a plan declared before the results were seen."""
 
 import json
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -20,6 +21,9 @@ from reportgen.suites import suite_module, suite_names
 
 LOCK_SCHEMA = 1
 _PRESENTATION = {"schema", "title", "device", "notes", "templates", "show_sources"}
+_SECTION_ORDER = "sections"
+"""Of sections that share a candidate, the first ranks."""
+_ENCODER_KEY = re.compile(r"(?P<key>[\w-]+\.encoders)\.(?P<name>.+)\.onnx")
 
 
 class Lock(Record):
@@ -51,10 +55,26 @@ def changes_between(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
     return [Change(key=key, old=old.get(key), new=new.get(key)) for key in old | new if old.get(key) != new.get(key)]
 
 
+def _with_encoder_order(entries: dict[str, Any]) -> dict[str, Any]:
+    """The first encoder decides the gates. Entries hold that only in the order of their keys."""
+    orders: dict[str, list[str]] = {}
+    for match in filter(None, map(_ENCODER_KEY.fullmatch, entries)):
+        orders.setdefault(match["key"], []).append(match["name"])
+    return entries | orders
+
+
+def plan_changes(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
+    # A key that a later reportgen adds is no change of plan while it is unset, nor is an order that was not recorded.
+    new = {key: value for key, value in new.items() if key in old or (value and key != _SECTION_ORDER)}
+    return changes_between(_with_encoder_order(old), _with_encoder_order(new))
+
+
 def plan_entries(record: dict[str, Any]) -> dict[str, Any]:
     """Every key of a recorded plan that bears on the decision, with sections under their own names."""
-    sections = {s["name"]: s for suite in suite_names() for s in record.get(suite, [])}
-    top = {key: value for key, value in record.items() if key not in _PRESENTATION and key not in suite_names()}
+    suites = [key for key in record if key in suite_names()]
+    sections = {section["name"]: section for suite in suites for section in record[suite]}
+    top = {key: value for key, value in record.items() if key not in _PRESENTATION and key not in suites}
+    top[_SECTION_ORDER] = list(sections)
     own = {name: {k: v for k, v in keys.items() if k not in ("name", "title")} for name, keys in sections.items()}
     return dict(flattened(top)) | dict(flattened(own))
 
@@ -92,7 +112,7 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
         )
         declared |= hash_entries(settings.name, inputs, [weights.record for weights in find_weights(settings)])
     if path.exists():
-        changes = changes_between(read_lock(path).declared, declared)
+        changes = plan_changes(read_lock(path).declared, declared)
         if not changes:
             return path
         if not replace:
@@ -121,9 +141,5 @@ def declaration_of(path: Path, lock: Lock, record: dict[str, Any], sections: lis
     now = plan_entries(record)
     for section in sections:
         now |= hash_entries(section.name, section.inputs, section.weights)
-    # A key that a later reportgen adds, and that is left unset, is no change of plan.
-    now = {key: value for key, value in now.items() if key in lock.declared or value not in (None, False, "", [])}
     commit, committed = _commit_of(path.absolute()) or (None, None)
-    return Declaration(
-        frozen=lock.frozen, commit=commit, committed=committed, changes=changes_between(lock.declared, now)
-    )
+    return Declaration(frozen=lock.frozen, commit=commit, committed=committed, changes=plan_changes(lock.declared, now))

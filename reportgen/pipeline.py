@@ -18,6 +18,7 @@ from reportgen.lock import declaration_of, read_lock, timestamp
 from reportgen.measuring import measure_section, package_versions
 from reportgen.networks.devices import resolve_device
 from reportgen.plan import Plan
+from reportgen.report.earlier import EarlierReport
 from reportgen.suites import suite_module
 
 PAGES = (RESULTS_FILE, CUSTOM, "mkdocs.yml", "docs", "site")
@@ -67,13 +68,15 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
     if not save:
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
             return measure(plan, Path(scratch))
-    read_signatures(plan.out)  # A damaged file is reported before the work, not after it.
+    earlier = EarlierReport(plan.out)
+    earlier.check_replaceable(plan.human_checks)
     with OwnedFolder(plan.out).replacing(EVERYTHING) as staging:
         results = measure(plan, staging)
         for kind, source in (("notes", plan.notes), ("templates", plan.templates)):
             if source:
                 _copy_custom(source.require_path(kind), staging / CUSTOM / kind)
         publish(results, staging, staging, plan.out, site=site)
+    earlier.warn_of_outdated(results)
     if plan.embed_in and site:
         from reportgen.report.embedding import embed_pages
 

@@ -104,6 +104,8 @@ def plan_model(suites: tuple[str, ...]) -> type[Plan]:
 def load_plan(
     path: Path, overrides: Mapping[str, Any] | None = None, *, allow_code: bool = False, freezing: bool = False
 ) -> Plan:
+    if path.is_dir():
+        path /= "reportgen.yml"
     if not path.is_file():
         raise PlanError(f"{path} does not exist; `reportgen init` writes a plan to start from")
     written = read_yaml(path, MAX_PLAN_BYTES)
@@ -174,6 +176,8 @@ def _describe(error: ErrorDetails, model: type[Plan]) -> Iterator[str]:
     message = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
         message = f"unknown key; {suggest(str(location[-1]), _keys_at(model, location[:-1]))}"
+        if len(location) == 1 and (homes := [s for s in model.model_fields if location[0] in _keys_at(model, [s])]):
+            message = f"this key belongs inside a section; indent it under '{homes[0]}'"
     elif error["type"] == "missing":
         message = "this key is required"
     elif error["type"] == "model_type":

@@ -75,7 +75,7 @@ def test_synthesis_agrees(network):
 
 def test_a_whole_descent_repeats_so_that_it_can_be_verified():
     reportgen.synthesis(str(write_folder("targets", pictures(3, side=40))), network="vgg16", compare="siamese")
-    assert verify(Path("report"), recompute=True) == []
+    assert verify(Path("report"), recompute=True).differences == []
 
 
 def test_two_processes_on_the_gpu_sample_and_encode_as_one_does(stand_in, empty_cache):

@@ -12,7 +12,7 @@ protocol_option = click.option(
     "--protocol", metavar="NAME", help="Inception's resize: torch-fidelity (default), pytorch-fid or clean."
 )
 samples_option = click.option(
-    "--samples", type=int, metavar="N", help="A quick estimate from a seeded subset of N from each set."
+    "--samples", type=int, metavar="N", help="A quick estimate from N of the reference and of each candidate."
 )
 
 

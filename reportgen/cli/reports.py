@@ -90,13 +90,21 @@ def verify(report: Path, **flags: Any) -> None:
     """Check a report's inputs, verdicts and pages, and name every difference."""
     from reportgen.review import verifying
 
-    differences = verifying.verify(report, **given(flags))
-    for difference in differences:
+    findings = verifying.verify(report, **given(flags))
+    for difference in findings.differences:
         click.echo(f"Differs: {difference}")
-    if differences:
+    for label in findings.missing:
+        click.echo(f"Not checked: the input {label} was not found")
+    if findings.missing:
+        click.echo("Name the plan's folder with --project, or an input's with --data. Nothing was measured again.")
+    if findings.only_hashed:
+        click.echo("Other versions wrote this report, so some of its pages were only held to their recorded hashes.")
+    if not findings.differences:
+        click.echo("The verdicts and pages follow from the results.")
+    if findings.differences or findings.missing:
         raise SystemExit(1)
     numbers = "Measuring again gave the same numbers." if flags["recompute"] else "Only --recompute checks the numbers."
-    click.echo(f"The inputs have their recorded hashes, and the verdicts and pages follow from the results. {numbers}")
+    click.echo(f"The inputs have their recorded hashes. {numbers}")
 
 
 @click.command()

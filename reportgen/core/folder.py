@@ -79,15 +79,15 @@ class OwnedFolder:
         for entry in entries:
             present = _files_under(self.path, entry)
             if present and (entry not in ours or (self.path / entry).is_symlink()):
-                raise InputError(f"{self.path / entry} was not written by reportgen; choose another output folder")
+                advice = "choose another output folder"
+                if not written and (self.path / "results.json").exists():
+                    advice = f"if this is a copy of a report, copy its hidden {_STATE} folder too; or else {advice}"
+                raise InputError(f"{self.path / entry} was not written by reportgen, as far as it knows; {advice}")
             for name in present:
                 if name not in written:
                     others.append(name)
                 elif file_digest(self.path / name) != written[name]:
-                    raise InputError(
-                        f"{self.path / name} was edited after reportgen wrote it; "
-                        "move or delete it, or choose another output folder"
-                    )
+                    raise InputError(f"{self.path / name} was edited after reportgen wrote it; move or delete it")
         return others
 
     def _commit(self, entries: Collection[str]) -> None:

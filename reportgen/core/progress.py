@@ -1,6 +1,7 @@
 """Progress bars and warnings, on standard error."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,15 +11,31 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskProgressC
 
 log = logging.getLogger("reportgen")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_LOG_EVERY_SECONDS = 30
+
+
+def _logged(label: str, total: int | None) -> Callable[[int], None]:
+    done, last = 0, time.monotonic()
+
+    def advance(steps: int) -> None:
+        nonlocal done, last
+        done += steps
+        if time.monotonic() - last > _LOG_EVERY_SECONDS:
+            last = time.monotonic()
+            log.info("%s: %s", label, f"{done / total:.0%}" if total else f"{done:,} done")
+
+    return advance
 
 
 @contextmanager
 def progress(label: str, total: int | None, *, counted: bool = True) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar with a time estimate. Nothing is drawn off a terminal."""
+    """Yield a function that advances a bar with a time estimate. Off a terminal, it logs a line now and then."""
+    if not (console.is_terminal or console.is_jupyter):
+        yield _logged(label, total)
+        return
     count = MofNCompleteColumn() if counted else TaskProgressColumn()
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), count, TimeRemainingColumn())
-    visible = console.is_terminal or console.is_jupyter
-    with Progress(*columns, console=console, transient=True, refresh_per_second=4, disable=not visible) as bar:
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
         task = bar.add_task(label, total=total)
         yield lambda steps: bar.advance(task, steps)
 

@@ -40,6 +40,7 @@ def signed_checks(signatures: list[Signature], results: Results) -> dict[str, Si
 def add_signatures(folder: Path, results: Results, checks: list[str], by: str, note: str) -> None:
     today = datetime.now(UTC).date().isoformat()
     added = [Signature(check=check, by=by, date=today, results=results.digest, note=note) for check in checks]
-    text = _FILE.dump_json(read_signatures(folder) + added, indent=1) + b"\n"
+    earlier = read_signatures(folder)
+    text = _FILE.dump_json(earlier + [signature for signature in added if signature not in earlier], indent=1) + b"\n"
     with replacing(folder / SIGNATURES_FILE) as path:
         path.write_bytes(text)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import write_text
 from reportgen.core.folder import OwnedFolder
+from reportgen.core.hashing import file_digest
 from reportgen.core.results import SCHEMA, Measurement, Results, Section
 
 RESULTS_FILE = "results.json"
@@ -37,6 +38,12 @@ def load_results(folder: Path) -> Results:
         raise InputError(f"{path} is damaged at '{'.'.join(map(str, first['loc']))}': {first['msg']}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
+
+
+def was_edited(folder: Path) -> bool:
+    """Whether the results file differs from the one that reportgen wrote there."""
+    written = OwnedFolder(folder).written().get(RESULTS_FILE)
+    return written is not None and written != file_digest(folder / RESULTS_FILE)
 
 
 @dataclass(frozen=True)

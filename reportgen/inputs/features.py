@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.core.errors import InputError
 from reportgen.core.hashing import array_digest
 from reportgen.inputs.arrays import MAX_SAMPLES, StoredArray, in_memory, stored_array, stored_arrays
-from reportgen.inputs.listings import Entry, content_order
+from reportgen.inputs.listings import Entry, Selection
 from reportgen.inputs.sources import Source
 from reportgen.metrics.rows import Rows, spans
 
@@ -73,22 +73,19 @@ def list_rows(array: StoredArray) -> list[Entry]:
     return entries
 
 
-def read_features(
-    source: Source, array: StoredArray, seed: int, limit: int | None
-) -> tuple[list[Entry], list[Entry], Rows]:
-    """The readable entries in content order, the unreadable ones, and the float32 rows of the former."""
-    chosen = content_order(list_rows(array), seed)[:limit]
-    entries, unreadable = [e for e in chosen if not e.problem], sorted(e for e in chosen if e.problem)
-    positions = np.array([entry.position for entry in entries], np.int64)
-    shape = (len(entries), array.shape[1])
+def read_features(source: Source, array: StoredArray, seed: int, limit: int | None) -> tuple[Selection, Rows]:
+    """The chosen samples, and the float32 rows of the readable ones."""
+    chosen = Selection.of(list_rows(array), seed, limit)
+    positions = np.array([entry.position for entry in chosen.readable], np.int64)
+    shape = (len(positions), array.shape[1])
     if source.path:
         on_disk = FileRows(source.path, positions, shape)
-        return entries, unreadable, on_disk if 4 * shape[0] * shape[1] > HELD_IN_MEMORY_BYTES else on_disk[:]
+        return chosen, on_disk if 4 * shape[0] * shape[1] > HELD_IN_MEMORY_BYTES else on_disk[:]
     assert source.array is not None
     rows = np.empty(shape, np.float32)
     for span in spans(len(rows), 4096):
         rows[span] = source.array[positions[span]]
-    return entries, unreadable, rows
+    return chosen, rows
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -70,6 +70,18 @@ def content_order(entries: list[Entry], seed: int) -> list[Entry]:
         return hashlib.sha256(f"{seed} {entry.key} {repeats[entry.key]}".encode()).digest()
 
     return sorted(entries, key=rank)
+
+
+class Selection(NamedTuple):
+    whole: list[Entry]
+    readable: list[Entry]
+    """Those of the chosen samples, in content order."""
+    unreadable: list[Entry]
+
+    @classmethod
+    def of(cls, whole: list[Entry], seed: int, limit: int | None) -> Self:
+        chosen = content_order(whole, seed)[:limit]
+        return cls(whole, [e for e in chosen if not e.problem], sorted(e for e in chosen if e.problem))
 
 
 def load_listing(digest: str) -> list[Entry] | None:

@@ -71,9 +71,11 @@ def read_yaml(path: Path, max_bytes: int) -> Any:
         raise InputError(f"{path} is nested more than {MAX_DEPTH} levels deep") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = "; it has no-break spaces, which YAML does not take for spaces" * (
-            "\u00a0".encode() in path.read_bytes()
-        )
+        hint = ""
+        if "\u00a0".encode() in path.read_bytes():
+            hint = "; it has no-break spaces, which YAML does not take for spaces"
+        elif error.problem == "mapping values are not allowed here":
+            hint = "; put quotes round a text that holds ': ', or check the indentation"
         raise InputError(f"{path}{line}: {error.problem}{hint}") from error
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not UTF-8 text ({error.reason}); save it as UTF-8") from error

@@ -75,7 +75,8 @@ def known_encoder(written: str, *other_choices: str) -> str:
     """The name as `load_encoder` takes it, or a ValueError with a suggestion."""
     name = written.strip().lower()
     if name not in NAMES and not (name.startswith("timm/") and re.fullmatch(HUB_ID, name)):
-        raise ValueError(f"unknown encoder '{name}'; {suggest(name, [*NAMES, 'timm/MODEL', *other_choices])}")
+        choices = [DEFAULT] if name in ("inception", "inception-v3") else [*NAMES, "timm/MODEL", *other_choices]
+        raise ValueError(f"unknown encoder '{name}'; {suggest(name, choices)}")
     return name
 
 

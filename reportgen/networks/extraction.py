@@ -12,7 +12,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.parallel import batched
 from reportgen.core.progress import progress
 from reportgen.inputs.features import HELD_IN_MEMORY_BYTES
-from reportgen.inputs.listings import Entry, content_order, decode_all, load_listing, samples_at, save_listing
+from reportgen.inputs.listings import Entry, Selection, decode_all, load_listing, samples_at, save_listing
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.feature_cache import CacheDamagedError, FeatureCache, feature_cache
@@ -21,6 +21,7 @@ from reportgen.networks.runners import run_encoder
 
 @dataclass(frozen=True)
 class Embedding:
+    whole: list[Entry]
     entries: list[Entry]
     """The readable samples, in a seeded order that depends on their content alone."""
     unreadable: list[Entry]
@@ -47,10 +48,8 @@ def embed(
     def attempt() -> Embedding:
         with feature_cache(encoder.key) as cache:
             extraction = _Extraction(images, encoder, device, cache, team)
-            entries = content_order(extraction.listing(digest, encode=limit is None), seed)[:limit]
-            readable = [entry for entry in entries if not entry.problem]
-            unreadable = sorted(entry for entry in entries if entry.problem)
-            return Embedding(readable, unreadable, extraction.outputs(readable))
+            whole, readable, unreadable = Selection.of(extraction.listing(digest, encode=limit is None), seed, limit)
+            return Embedding(whole, readable, unreadable, extraction.outputs(readable))
 
     try:
         return attempt()

@@ -8,15 +8,18 @@ from typing import Any
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.files import replacing, write_text
 from reportgen.core.folder import OwnedFolder
-from reportgen.core.results import Results, Section
+from reportgen.core.results import InputRecord, Results, Section
 from reportgen.inputs.sources import TORCHVISION
 from reportgen.report.decisions import Decision, contenders, decisions_of, ranked
 from reportgen.report.exports import results_latex, write_results_csv
 from reportgen.report.markdown import escape, stripped
 from reportgen.report.pages import Report, tidy
-from reportgen.report.readme import MARK, updated_card
+from reportgen.report.readme import MARK, earlier_dataset, updated_card
 
-FIGURES = "reportgen-figures"
+CARD, FIGURES = "card/README.md", "reportgen-figures"
+
+Entry = dict[str, Any]
+"""One model of a card's `model-index`."""
 
 
 def _subject(results: Results, name: str | None) -> tuple[str, Decision]:
@@ -34,19 +37,27 @@ def _subject(results: Results, name: str | None) -> tuple[str, Decision]:
     return name, decisions[name]
 
 
-def _dataset_name(section: Section) -> str:
-    label = next((record.label for record in section.inputs if record.key == "reference"), None)
-    if label is None:
-        return stripped(section.title)
-    return stripped(label.removeprefix(TORCHVISION) if label.startswith(TORCHVISION) else PurePosixPath(label).stem)
+def _reference(section: Section) -> InputRecord | None:
+    return next((record for record in section.inputs if record.key == "reference"), None)
 
 
-def _model_index(results: Results, sections: list[Section], name: str, dataset: str | None) -> dict[str, Any] | None:
+def _dataset_of(section: Section) -> dict[str, str]:
+    name = section.title
+    if reference := _reference(section):
+        is_named = reference.label.startswith(TORCHVISION)
+        name = reference.label.removeprefix(TORCHVISION) if is_named else PurePosixPath(reference.label).stem
+    return {"type": re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "custom", "name": stripped(name)}
+
+
+def _model_index(results: Results, sections: list[Section], name: str, dataset: str | None, card: str) -> Entry | None:
+    """A dataset that `card` already names for the same reference keeps that name."""
     from huggingface_hub import EvalResult, ModelCardData
 
     entries = []
     for section in sections:
-        dataset_name = dataset or _dataset_name(section)
+        reference = _reference(section)
+        origin = {"sha256": reference.sha256} if reference else {"section": section.name}
+        named = {"type": dataset, "name": dataset} if dataset else earlier_dataset(card, origin) or _dataset_of(section)
         for found in results.select(name, section=section.name):
             # A leaderboard would show the number without the warning that goes with a substitute network.
             if found.value is not None and not found.substitute:
@@ -55,8 +66,9 @@ def _model_index(results: Results, sections: list[Section], name: str, dataset: 
                 entries.append(
                     EvalResult(
                         task_type="unconditional-image-generation",
-                        dataset_type=dataset or re.sub(r"[^a-z0-9]+", "-", dataset_name.lower()).strip("-") or "custom",
-                        dataset_name=dataset_name,
+                        dataset_type=named["type"],
+                        dataset_name=named["name"],
+                        dataset_args=origin,
                         metric_type=found.metric,
                         metric_name=section.metrics[found.metric].label + (f" ({encoder})" if encoder else ""),
                         metric_config=encoder,
@@ -69,40 +81,64 @@ def _model_index(results: Results, sections: list[Section], name: str, dataset: 
     )
 
 
+class _Card:
+    """What a report says about one candidate."""
+
+    def __init__(self, report: Report, candidate: str | None) -> None:
+        self._results = report.results
+        self.name, decision = _subject(report.results, candidate)
+        self._sections = [s for s in decision.sections if self.name in contenders(s) and not s.error]
+        self.charts = {
+            f"{s.name}-{chart.name}.svg": (s.name, chart)
+            for s in self._sections
+            for chart in list(report.figures[s.name].charts.values())[:2]
+        }
+        context = {"name": self.name, "decision": decision, "sections": self._sections, "charts": self.charts}
+        self._text = tidy(report.templates.render("card.md.j2", folder=FIGURES, **report.context | context))
+
+    def entry(self, dataset: str | None, earlier: str) -> Entry | None:
+        return _model_index(self._results, self._sections, self.name, dataset, earlier)
+
+    def put_into(self, text: str, entry: Entry | None, label: object) -> str:
+        return updated_card(text, entry, self._text, str(label))
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; it is left as it is") from error
+
+
+def is_current(folder: Path) -> bool:
+    """Whether reportgen's part of the report's card is what the results and signatures give now."""
+    report, path = Report.open(folder, folder / "card"), folder / CARD
+    text = _read(path)
+    cards = (_Card(report, name) for name in {name for s in report.results.sections for name in contenders(s)})
+    return any(card.put_into(text, card.entry(None, text), path) == text for card in cards)
+
+
 def write_card(
     folder: Path, candidate: str | None = None, update: Path | None = None, dataset: str | None = None
 ) -> Path:
     """Write `card/` in the report folder and, if given, bring an existing README up to date. Returns the card."""
-    try:
-        existing = update.read_bytes().decode() if update else ""
-    except UnicodeDecodeError as error:
-        raise InputError(f"{update} is not UTF-8 text; it is left as it is") from error
+    existing = _read(update) if update else ""
     report = Report.open(folder, folder / "card")
-    results = report.results
-    name, decision = _subject(results, candidate)
-    sections = [section for section in decision.sections if name in contenders(section) and not section.error]
-    charts = {
-        f"{s.name}-{chart.name}.svg": (s.name, chart)
-        for s in sections
-        for chart in list(report.figures[s.name].charts.values())[:2]
-    }
-    context = {"name": name, "decision": decision, "sections": sections, "charts": charts, "folder": FIGURES}
-    section = tidy(report.templates.render("card.md.j2", **report.context | context))
-    entry = _model_index(results, sections, name, dataset)
+    card = _Card(report, candidate)
+    entry = card.entry(dataset, existing or (_read(folder / CARD) if (folder / CARD).is_file() else ""))
     with OwnedFolder(folder).replacing(["card"]) as staging:
-        card = staging / "card"
-        write_text(card / "README.md", updated_card(f"# {escape(name)}\n", entry, section, "the card"))
-        write_text(card / "results.tex", results_latex(results))
-        write_results_csv(results, card / "results.csv")
-        (card / FIGURES).mkdir()
-        for file_name, (_, chart) in charts.items():
+        write_text(staging / CARD, card.put_into(f"# {escape(card.name)}\n", entry, "the card"))
+        write_text(staging / "card" / "results.tex", results_latex(report.results))
+        write_results_csv(report.results, staging / "card" / "results.csv")
+        (drawn := staging / "card" / FIGURES).mkdir()
+        for file_name, (_, chart) in card.charts.items():
             # The hub has a dark theme too, and cannot be told which figure goes with it.
-            write_text(card / FIGURES / file_name, chart.svg.replace("<svg ", '<svg style="background: #fff" ', 1))
+            write_text(drawn / file_name, chart.svg.replace("<svg ", '<svg style="background: #fff" ', 1))
     if update is None:
-        return folder / "card" / "README.md"
-    text = updated_card(existing, entry, section, str(update))
+        return folder / CARD
+    text = card.put_into(existing, entry, update)
     figures = OwnedFolder(update.parent / FIGURES)
-    with figures.replacing({*charts, *figures.written()}) as staging:
+    with figures.replacing({*card.charts, *figures.written()}) as staging:
         shutil.copytree(folder / "card" / FIGURES, staging, dirs_exist_ok=True)
     if text != existing:
         with replacing(update.resolve()) as path:

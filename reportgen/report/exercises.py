@@ -42,6 +42,8 @@ def variant_of(results: Results, section: Section, rng: random.Random) -> Varian
         operator=">=" if metric.better == "higher" else "<=",
         threshold=f"{float(rounded):g}",
     )
+    if any((declared.metric, declared.limit) == (gate.metric, gate.limit) for declared in section.gates):
+        gate.threshold = f"{float(gate.limit) * 0.9:.2g}" if gate.limit else "0.1"
     outcomes = [(found.candidate, shown_value(found, metric), decide(gate, found)[0]) for found in chosen]
     factor, share = rng.choice((4, 10, 25)), None
     sampled = [m for m in results.select(section=section.name) if m.candidate in contenders(section)]

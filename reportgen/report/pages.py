@@ -13,7 +13,7 @@ from reportgen.core.files import write_text
 from reportgen.core.hashing import file_digest
 from reportgen.core.results import Results
 from reportgen.core.signatures import Signature, read_signatures, signed_checks
-from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, load_results
+from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, load_results, was_edited
 from reportgen.core.verdicts import judge
 from reportgen.report import brief
 from reportgen.report.decisions import decisions_of
@@ -63,6 +63,8 @@ class Report:
     def open(cls, folder: Path, assets: Path) -> Self:
         """A finished report, judged again in case a check was signed since. Figures placed on a page go to `assets`."""
         results, signatures = load_results(folder), read_signatures(folder)
+        if was_edited(folder):
+            raise InputError(f"{folder / RESULTS_FILE} was edited after reportgen wrote it; restore it")
         results.verdicts = judge(results, signed_checks(signatures, results))
         return cls(results, signatures, folder, assets, folder / CUSTOM)
 

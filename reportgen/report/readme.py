@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -24,6 +25,16 @@ def _is_ours(result: Any) -> bool:
     metrics = result.get("metrics") if isinstance(result, dict) else None
     arguments = [metric.get("args") if isinstance(metric, dict) else None for metric in metrics or [None]]
     return all(isinstance(args, dict) and MARK.items() <= args.items() for args in arguments)
+
+
+def earlier_dataset(text: str, origin: dict[str, Any]) -> dict[str, str] | None:
+    """The dataset of reportgen's earlier results in a card, where they were measured on the same data."""
+    match = _FRONT_MATTER.match(text)
+    with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):  # Updating such a card names the fault.
+        for result in yaml.safe_load(match[2])[_KEY][0]["results"] if match else ():
+            if _is_ours(result) and result["dataset"].get("args") == origin:
+                return {key: result["dataset"][key] for key in ("type", "name")}
+    return None
 
 
 def _value_of(mapping: yaml.Node | None, key: str) -> Any:

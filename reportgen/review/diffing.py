@@ -1,13 +1,14 @@
 """What changed between two reports, as Markdown for a pull request."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from reportgen.core.results import Change, Measurement, Metric, Results, Section
-from reportgen.core.store import load_results
-from reportgen.lock import changes_between, hash_entries, plan_entries
+from reportgen.core.store import load_results, was_edited
+from reportgen.lock import changes_between, hash_entries, plan_changes, plan_entries
 from reportgen.report.decisions import decisions_of
 from reportgen.report.numbers import number, shown_value
 from reportgen.report.pages import tidy
@@ -28,6 +29,12 @@ def _protocol(section: Section) -> dict[str, Any]:
     hashes = hash_entries(section.name, section.inputs, section.weights)
     shortened = {key.removeprefix(f"{section.name}."): (sha or "")[:12] for key, sha in hashes.items()}
     return {"Suite": section.suite, **section.protocol, **shortened}
+
+
+def _is_same(old: Measurement, new: Measurement) -> bool:
+    """Another order of the same samples moves the last digits."""
+    is_close = old.value is not None and new.value is not None and math.isclose(old.value, new.value, rel_tol=1e-6)
+    return old.n == new.n and (is_close or old.value == new.value)
 
 
 def _change(old: Measurement | None, new: Measurement | None, metric: Metric) -> str:
@@ -67,7 +74,7 @@ def _compare(old: Results, before: Section, new: Results, after: Section) -> Sec
     for key in () if protocol else values[0] | values[1]:
         metric = (before.metrics | after.metrics)[key[1]]
         a, b = (side.get(key) for side in values)
-        if a and b and (a.value, a.n) == (b.value, b.n):
+        if a and b and _is_same(a, b):
             unchanged += 1
         else:
             shown = (shown_value(found, metric) if found else "absent" for found in (a, b))
@@ -96,8 +103,10 @@ def diff(old_folder: Path, new_folder: Path) -> str:
         "diff.md.j2",
         decisions=[[decision.headline for decision in decisions_of(results)] for results in (old, new)],
         sections=[_compare(old, earlier[s.name], new, s) for s in new.sections if s.name in earlier],
+        edited=[side for side, folder in (("old", old_folder), ("new", new_folder)) if was_edited(folder)],
+        checks=changes_between(*({v.gate: v.status for v in side.verdicts if not v.section} for side in (old, new))),
         removed=list(_only_in(old, new)),
         added=list(_only_in(new, old)),
-        plan_changes=changes_between(plan_entries(old.plan), plan_entries(new.plan)),
+        plan_changes=plan_changes(plan_entries(old.plan), plan_entries(new.plan)),
     )
     return tidy(text)

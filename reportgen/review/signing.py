@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reportgen.core.errors import InputError
 from reportgen.core.folder import OwnedFolder
+from reportgen.core.progress import log
 from reportgen.core.results import Results
 from reportgen.core.signatures import add_signatures
 from reportgen.core.store import load_results
@@ -21,7 +22,10 @@ def sign(folder: Path, by: str, numbers: Sequence[int], note: str = "") -> Resul
         raise InputError("--by needs the signer's name")
     if not numbers or not all(1 <= number <= len(checks) for number in numbers):
         listing = "".join(f"\n  {number}. {check}" for number, check in enumerate(checks, 1))
-        raise InputError(f"name each check that you sign with --check N:{listing}")
+        unknown = "".join(f"there is no check {number}; " for number in numbers if not 1 <= number <= len(checks))
+        raise InputError(f"{unknown}name each check that you sign with --check N:{listing}")
     OwnedFolder(folder).check_untouched(PAGES)
     add_signatures(folder, results, [checks[number - 1] for number in dict.fromkeys(numbers)], by, note)
+    if (folder / "card").exists():
+        log.warning("The card shows these checks as unsigned until it is written again.")
     return render(folder)

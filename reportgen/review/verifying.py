@@ -1,44 +1,38 @@
 """Checking that a report follows from its inputs."""
 
-import difflib
-import json
+import copy
+import functools
 import math
+import operator
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from reportgen.core.cache import without_cache
-from reportgen.core.folder import OwnedFolder
-from reportgen.core.hashing import file_digest
-from reportgen.core.results import InputRecord, Measurement, Results
+from reportgen.core.errors import InputError
+from reportgen.core.results import Measurement, Results
 from reportgen.core.signatures import read_signatures, signed_checks
-from reportgen.core.store import CUSTOM, RESULTS_FILE, load_results
+from reportgen.core.store import RESULTS_FILE, load_results, was_edited
 from reportgen.core.verdicts import judge
-from reportgen.inputs.sources import ELSEWHERE, TORCHVISION, Source
-from reportgen.measuring import package_versions
-from reportgen.pipeline import measure, publish
+from reportgen.pipeline import measure
 from reportgen.plan import build_plan
 from reportgen.report.pages import changed_evidence
+from reportgen.review.locating import Located, find_inputs
+from reportgen.review.page_check import PageCheck
 
 TOLERANCE = 1e-4
 """Relative. Other processors and devices round differently."""
 _TIMINGS = {"seconds"}
 
 
-@dataclass(frozen=True)
-class Places:
-    """Where a report's inputs are looked for."""
-
-    project: Path | None
-    others: Sequence[Path]
-
-    def find(self, label: str) -> Path | None:
-        name = label.removeprefix(ELSEWHERE)
-        paths = [self.project / label] if self.project and name == label else []
-        paths += [folder / Path(name).name for folder in self.others]
-        return next((path for path in paths if path.exists()), None)
+@dataclass
+class Findings:
+    differences: list[str]
+    missing: list[str]
+    """The inputs that were not found. With any, nothing is measured again."""
+    only_hashed: bool = False
+    """Other versions wrote the pages, so some could only be held to their recorded hashes."""
 
 
 def verify(
@@ -49,32 +43,25 @@ def verify(
     recompute: bool = False,
     allow_code: bool = False,
     device: str = "auto",
-) -> list[str]:
-    """Every difference found. An empty list means that the report holds."""
+) -> Findings:
     results = load_results(folder)
-    places = Places(project or (folder / results.project if results.project else None), data)
-    inputs = {record.label: record for section in results.sections for record in section.inputs}
-    differences = [problem for record in inputs.values() if (problem := _input_problem(record, places))]
-    if recompute and not differences:
-        differences += _recomputed(results, places, allow_code, device)
-    differences += _edited_numbers(results, folder)
-    differences += _wrong_verdicts(results, folder)
+    project = project or (folder / results.project if results.project else None)
+    found = list(find_inputs(results, project, data))
+    changed = sorted({located.record.label for located in found if located.path and not located.is_same})
+    findings = Findings(
+        [f"the input {label} has changed" for label in changed],
+        sorted({located.record.label for located in found if not located.path}),
+    )
+    if recompute and not (findings.differences or findings.missing):
+        findings.differences += _recomputed(results, project, found, allow_code, device)
+    findings.differences += [*_edited_numbers(results, folder), *_wrong_verdicts(results, folder)]
     changed = changed_evidence(results, folder)
-    differences += [f"{name} is missing, or is not what was measured" for name in changed]
-    if not changed and (folder / "docs").is_dir():
-        differences += _wrong_pages(results, folder)
-    return differences
-
-
-def _input_problem(record: InputRecord, places: Places) -> str | None:
-    if record.label.startswith(TORCHVISION):
-        return None
-    path = places.find(record.label)
-    if path is None:
-        return (
-            f"the input {record.label} was not found; name the plan's folder with --project, or the input's with --data"
-        )
-    return None if Source(record.label, path).digest == record.sha256 else f"the input {record.label} has changed"
+    findings.differences += [f"{name} is missing, or is not what was measured" for name in changed]
+    if not changed:
+        pages = PageCheck(results, folder)
+        findings.differences += [*pages.site(), *pages.card()]
+        findings.only_hashed = pages.only_hashed
+    return findings
 
 
 def _name(found: Measurement) -> str:
@@ -106,8 +93,7 @@ def _edited_numbers(results: Results, folder: Path) -> Iterator[str]:
     for found in results.measurements:
         if found.exact is not None and (found.value is None or not math.isclose(found.exact, found.value)):
             yield f"{_name(found)} is {found.value}, but its count is {found.count} of {found.total}"
-    written = OwnedFolder(folder).written().get(RESULTS_FILE)
-    if written and written != file_digest(folder / RESULTS_FILE):
+    if was_edited(folder):
         yield f"{RESULTS_FILE} was edited after reportgen wrote it"
 
 
@@ -120,63 +106,24 @@ def _wrong_verdicts(results: Results, folder: Path) -> Iterator[str]:
             yield f"the verdict on '{key[2]}' for {key[1]} is {stated}, but the results give {found}"
 
 
-def _first_difference(actual: Path, expected: Path) -> str:
-    if actual.suffix not in (".md", ".html", ".yml"):
-        return ""
-    due, found = (path.read_text(encoding="utf-8", errors="replace").splitlines() for path in (expected, actual))
-    changed = [line for line in difflib.unified_diff(due, found, n=0) if line[:2] not in ("--", "++", "@@")]
-    return "".join(
-        f"\n      {line[0]} {json.dumps(line[1:].strip()[:160], ensure_ascii=False)}" for line in changed[:2]
-    )
-
-
-def _wrong_pages(results: Results, folder: Path) -> Iterator[str]:
-    written = OwnedFolder(folder).written()
-    # Other versions of the drawing and site libraries give other bytes; then their files are held to the hashes.
-    same_libraries = all(
-        results.versions.get(name) == package_versions()[name] for name in ("matplotlib", "mkdocs-material")
-    )
-    with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
-        fresh = Path(scratch)
-        publish(results.model_copy(deep=True), folder, fresh, folder, custom=folder / CUSTOM)
-        # A clone often lacks the built site.
-        roots = [root for root in ("docs", "site") if (folder / root).is_dir()]
-        paths = (
-            path.relative_to(base)
-            for base in (fresh, folder)
-            for root in roots
-            for path in (base / root).rglob("*")
-            if path.is_file()
-        )
-        for name in sorted({"mkdocs.yml", *(path.as_posix() for path in paths)}):
-            actual, expected = folder / name, fresh / name
-            if not same_libraries and (name.startswith("site/") or name.endswith(".svg")):
-                if actual.exists() and file_digest(actual) != written.get(name):
-                    yield f"{name} was edited after reportgen wrote it"
-            elif not actual.exists():
-                yield f"{name} is missing"
-            elif not expected.exists():
-                if actual.suffix in (".md", ".html", ".js"):
-                    yield f"{name} was added, and does not come from the results"
-            elif actual.read_bytes() != expected.read_bytes():
-                yield f"{name} does not follow from the results{_first_difference(actual, expected)}"
-
-
-def _recomputed(results: Results, places: Places, allow_code: bool, device: str) -> Iterator[str]:
-    found = {record.label: places.find(record.label) for section in results.sections for record in section.inputs}
-
-    def located(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {name: located(item, name) for name, item in value.items()}
-        if isinstance(value, list):
-            return [located(item, key) for item in value]
-        path = found.get(value) if isinstance(value, str) and key not in ("name", "title", "description") else None
-        return str(path.absolute()) if path else value
-
-    written = located({key: value for key, value in results.plan.items() if key not in ("notes", "templates")})
+def _recomputed(
+    results: Results,
+    project: Path | None,
+    found: list[Located],
+    allow_code: bool,
+    device: str,
+) -> Iterator[str]:
+    written = copy.deepcopy({key: value for key, value in results.plan.items() if key not in ("notes", "templates")})
+    try:
+        sections = {keys["name"]: keys for section in results.sections for keys in written[section.suite]}
+        for section, record, path, _ in found:
+            *route, last = (int(step) if step.isdecimal() else step for step in record.key.split("."))
+            functools.reduce(operator.getitem, route, sections[section])[last] = path and str(path.absolute())
+    except (LookupError, TypeError) as error:
+        raise InputError(f"{RESULTS_FILE} is damaged: its inputs do not match its plan") from error
     plan = build_plan(
         written,
-        (places.project or Path.cwd()).absolute(),
+        (project or Path.cwd()).absolute(),
         {"device": device},
         allow_code=allow_code,
         origin="the saved plan",

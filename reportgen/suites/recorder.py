@@ -112,7 +112,7 @@ class Recorder:
         if encoder.substitute:
             self.caution(
                 f"The weights of {DEFAULT} could not be downloaded, so {encoder.name} stands in. Its numbers do not "
-                "compare with published ones, and decide no gate. Name an encoder to gate on it."
+                "compare with published ones, and decide no gate. To gate on them, name it as the encoder."
             )
         elif encoder.weights and encoder.weights.record.custom:
             self.caution(f"{encoder.name} ran with custom weights: its numbers do not compare with published ones.")

@@ -1,4 +1,5 @@
 # A plan for a model card. Paths are relative to this file.
+#   reportgen freeze  locks the gates, so that the card can say they came first
 #   reportgen run     measures, and builds report/site
 #   reportgen card    writes the card; add --update README.md for an existing one
 title: Evaluation of my model

@@ -17,7 +17,7 @@ import pytest
 
 import reportgen
 from reportgen.core.folder import OwnedFolder
-from reportgen.review.verifying import verify
+from reportgen.review.verifying import Findings, verify
 from reportgen.suites.images import measure as images_measure
 from tests.support import REPORTGEN, pictures, saved, snapshot, values, write_project
 
@@ -136,7 +136,7 @@ def test_killed_at_twenty_random_moments_the_report_is_always_whole(cli):
         folder.recover()
         assert folder.check_untouched(["results.json", "docs", "site", "data", "tables"]) == []
         assert set(snapshot("report")) == set(folder.written())
-    assert verify(Path("report")) == []
+    assert verify(Path("report")) == Findings([], [])
     assert cli("run").exit_code == 1
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import reportgen
+from reportgen.core import progress
 from reportgen.plan import load_plan
 from tests.support import pictures, saved, write_folder, write_project
 
@@ -142,3 +143,23 @@ def test_init_writes_a_valid_plan_and_never_overwrites(cli, role):
 def test_python_keywords_are_checked_like_plan_keys():
     with pytest.raises(reportgen.ReportgenError, match="did you mean 'samples'"):
         reportgen.images(np.ones((9, 3)), np.ones((9, 3)), sample=4)
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("images: {reference: ., candidates: .}\ngates: [fid <= 3]", "indent it under 'images'"),
+        ("title: DDPM: a study", "put quotes round"),
+        ("images: {reference: ., candidates: ., encoders: inception}", "'inception-2015'"),
+    ],
+)
+def test_common_slips_get_their_remedy(cli, text, hint):
+    Path("reportgen.yml").write_text(text)
+    assert hint in cli("run", ".").output
+
+
+def test_long_work_shows_progress_in_a_log(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "_LOG_EVERY_SECONDS", -1)
+    with caplog.at_level("INFO", "reportgen"), progress.progress("Encoding", 8) as advance:
+        advance(2)
+    assert caplog.messages == ["Encoding: 25%"]

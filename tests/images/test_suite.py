@@ -306,3 +306,12 @@ def test_a_quick_estimate_encodes_only_its_subset_and_is_labelled(encoded_counts
     results = reportgen.images(pictures(100), pictures(100, 1), samples=30, **QUICK)
     assert (sum(encoded_counts), "A quick estimate" in results.sections[0].cautions[0]) == (60, True)
     assert values(results) != values(reportgen.images(pictures(100), pictures(100, 1), samples=30, seed=1, **QUICK))
+
+
+def test_a_quick_estimate_still_counts_every_copy_and_unreadable_file():
+    training = pictures(30, 1)
+    write_folder("made", [*pictures(57, 2), training[0], training[0]]).joinpath("broken.png").write_bytes(b"")
+    for seed in range(3):
+        results = reportgen.images(pictures(40), "made", training=training, encoders="pixels", samples=6, seed=seed)
+        counted = [results.value("made", key) for key in ("exact_copies", "duplicates", "unreadable")]
+        assert (counted, results.sections[0].problem_count) == ([2 / 60, 1 / 60, 1 / 60], 1)

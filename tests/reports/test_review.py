@@ -7,6 +7,8 @@ import pytest
 
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.hashing import file_digest
+from reportgen.measuring import package_versions
+from reportgen.report import brief as brief_parts
 from tests.support import git, pictures, saved, write_project
 
 CHECKS = "human_checks: [I looked at the samples., The licence fits.]\n"
@@ -46,6 +48,18 @@ def test_a_lock_is_written_before_the_samples_exist_and_every_change_is_listed(c
     assert cli("freeze", "--replace").exit_code == 0
 
 
+def test_putting_another_encoder_first_is_a_change_of_plan(cli):
+    write_project("  samples: 8\n")
+    edit("reportgen.yml", "encoders: pixels", "encoders: [pixels, resnet18]")
+    cli("freeze")
+    cli("run", "--no-site", "--out", "old")
+    edit("reportgen.yml", "[pixels, resnet18]", "[resnet18, pixels]")
+    cli("run", "--no-site")
+    change = {"key": "images.encoders", "old": ["pixels", "resnet18"], "new": ["resnet18", "pixels"]}
+    assert (saved("old")["declaration"]["changes"], saved()["declaration"]["changes"]) == ([], [change])
+    assert "| images.encoders | pixels; resnet18 | resnet18; pixels |" in cli("diff", "old", "report").output
+
+
 def test_freeze_leaves_a_file_that_is_not_its_own(cli):
     write_project()
     Path("reportgen.lock").write_text("mine")
@@ -69,6 +83,67 @@ def test_a_cloned_project_verifies(cli, monkeypatch):
     Path("clone/report").rename("alone")
     assert "real.npz was not found" in cli("verify", "alone").output
     assert cli("verify", "alone", "--project", "clone").exit_code == 0
+
+
+def test_inputs_from_elsewhere_are_found_through_the_plan_or_near_a_named_folder(cli, monkeypatch):
+    data = Path.cwd() / "someone" / "data"
+    data.mkdir(parents=True)
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    write_project()
+    monkeypatch.setattr(Path, "home", lambda: data.parent)
+    for name, key in (("real.npz", "reference: real.npz"), ("good", "[good")):
+        Path(name).rename(data / name)
+        edit("reportgen.yml", key, key.replace(name, (data / name).as_posix()))
+    cli("run")
+    assert "someone" not in json.dumps(saved())
+    assert cli("verify", "--recompute").exit_code == 0
+    Path("reportgen.yml").unlink()
+    lacking = cli("verify")
+    assert (lacking.exit_code, "Differs" in lacking.output, "pages follow" in lacking.output) == (1, False, True)
+    assert cli("verify", "--data", data.parent).exit_code == 0
+    assert "good was not found" not in cli("verify", "--data", data / "good").output
+
+
+def test_a_card_must_follow_from_the_results_and_its_authors_own_words_are_free(cli):
+    write_project()
+    cli("run")
+    cli("card", "--candidate", "bright", "--dataset", "owner/set")
+    cli("card", "--candidate", "bright")
+    assert "type: owner/set" in Path("report/card/README.md").read_text()
+    edit("report/card/README.md", "# bright\n", "# bright\n\nMy own words.\n")
+    assert cli("verify").exit_code == 0
+    edit("report/card/README.md", "| fail |", "| pass |")
+    assert "card/README.md was edited" in cli("verify").output
+    shutil.rmtree("report/card")
+    cli("card")
+    cli("handout")
+    np.savez("real.npz", pictures(120, 9))
+    assert "written again: answers-0.html, card, handout-0.html" in cli("run").output
+    assert "older than the results" in cli("verify").output
+    cli("card")
+    assert (cli("verify").exit_code, "owner/set" in Path("report/card/README.md").read_text()) == (0, False)
+
+
+def test_edited_results_reach_no_card_or_handout(cli):
+    write_project()
+    cli("run", "--no-site")
+    edit("report/results.json", fid_of_good(), "0.25")
+    for command in (["card"], ["handout"], ["diff", "report", "report"]):
+        assert "edited after reportgen wrote" in cli(*command).output
+
+
+def test_pages_of_another_version_are_held_to_their_hashes(cli, monkeypatch):
+    write_project()
+    with monkeypatch.context() as earlier:
+        earlier.setitem(package_versions(), "reportgen", "0.0.1")
+        earlier.setitem(brief_parts.ASKS, "fidelity", "Earlier words.")
+        cli("run")
+        cli("card")
+    result = cli("verify")
+    assert (result.exit_code, "only held to their recorded hashes" in result.output) == (0, True), result.output
+    edit("report/docs/index.md", "Recommended: good", "Recommended: bright")
+    assert "docs/index.md was edited" in cli("verify").output
 
 
 def fid_of_good():
@@ -116,8 +191,10 @@ def test_signatures_hold_for_these_results_only(cli):
     assert "2. The licence fits." in cli("sign", "--by", "The reviewer").output
     assert "still due: 0" in cli("sign", "--by", "The reviewer", "--check", 1, "--check", 2).output
     assert ("Recommended: good" in brief(), cli("verify").exit_code, cli("run").exit_code) == (True, 0, 0)
+    assert "signed report of another plan" in cli("images", "real.npz", "good", "--encoder", "pixels").output
     Path("good/0003.png").unlink()
-    assert cli("run").exit_code == 1
+    result = cli("run")
+    assert (result.exit_code, "signatures of The reviewer are void" in result.output) == (1, True)
     assert "is void" in brief()
 
 

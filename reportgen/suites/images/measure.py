@@ -7,9 +7,10 @@ import numpy as np
 
 from reportgen.core.distributed import Team
 from reportgen.core.errors import InputError
+from reportgen.core.progress import log
 from reportgen.metrics.pairs import Pairing
 from reportgen.networks.backends import backend_for
-from reportgen.networks.encoders import Encoder
+from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.images.catalog import AGAINST_TRAINING, METRICS, PAIRWISE
 from reportgen.suites.images.comparisons import compare
@@ -26,7 +27,13 @@ def weights_for(settings: Settings) -> list[Weights]:
     reference = GivenSet.open(settings.reference) if settings.reference else None
     if reference and reference.features and not settings.encoders:
         return []
-    return [encoder.weights for encoder in load_encoders(settings) if encoder.weights]
+    encoders = load_encoders(settings)
+    if encoders[0].substitute:
+        log.warning(
+            f"The weights of {DEFAULT} could not be downloaded, so those of its substitute are locked, and it decides "
+            f"no gate. Give `weights`, or set `encoders: {SUBSTITUTE}`, and freeze with --replace."
+        )
+    return [encoder.weights for encoder in encoders if encoder.weights]
 
 
 def _limit(settings: Settings, study: Study, given: GivenSet) -> int | None:
@@ -126,16 +133,18 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
 def _record_counts(
     recorder: Recorder, name: str, made: EncodedSet, search: CopySearch | None, wanted: list[str]
 ) -> None:
-    counts = {"duplicates": len(made) - len({entry.key for entry in made.entries}), "unreadable": len(made.unreadable)}
+    """These need no network, so they count the whole set even where the rest uses a subset."""
+    readable, total = [entry for entry in made.whole if not entry.problem], len(made.whole)
+    counts = {"duplicates": len(readable) - len({entry.key for entry in readable}), "unreadable": total - len(readable)}
     if search:
-        counts["exact_copies"] = int(search.is_exact(made).sum())
+        counts["exact_copies"] = int(search.is_exact(readable).sum())
     for key in (key for key in counts if key in wanted):
-        if not made.total:
+        if not total:
             recorder.undefined(name, key, "the set holds only statistics", 0)
         elif key == "exact_copies" and search and bool(made.given.images) != search.has_pictures:
-            recorder.undefined(name, key, "pictures cannot be compared with features exactly", made.total)
+            recorder.undefined(name, key, "pictures cannot be compared with features exactly", total)
         else:
-            recorder.share(name, key, counts[key], made.total, independent=key != "duplicates")
+            recorder.share(name, key, counts[key], total, independent=key != "duplicates")
 
 
 def _note_subsample(settings: Settings, recorder: Recorder, wanted: list[str]) -> None:
@@ -153,6 +162,8 @@ def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> No
         if encoder.name.startswith("inception"):
             recorder.protocol["Protocol"] = settings.protocol
         recorder.encoder(encoder)
+    if (first := study.encoders[0]) and first.name == SUBSTITUTE and not first.substitute:
+        recorder.caution(f"Published FID and IS come from {DEFAULT}. Those of {SUBSTITUTE} do not compare.")
     for name, sampler in study.samplers.items():
         recorder.facts[f"Generator of {name}"] = sampler.describe()
         for weights in sampler.weights:
@@ -170,8 +181,8 @@ def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> No
     if settings.samples:
         recorder.protocol["Seeded subset"] = f"{settings.samples:,} from each set"
         recorder.caution(
-            f"A quick estimate from at most {settings.samples:,} samples of each set. FID is higher on fewer samples: "
-            "do not quote it for the whole sets."
+            f"A quick estimate from at most {settings.samples:,} samples of the reference and of each candidate. "
+            "FID is higher on fewer samples: do not quote it for the whole sets."
         )
 
 

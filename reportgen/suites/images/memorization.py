@@ -115,8 +115,8 @@ class CopySearch:
             found = [flag_threshold(view.ratio[unseen], FLAG_RATE / len(views)) for view in views]
             self.thresholds, self.expected_rate = [threshold for threshold, _ in found], sum(rate for _, rate in found)
 
-    def is_exact(self, made: EncodedSet) -> np.ndarray:
-        return np.array([entry.key in self._keys for entry in made.entries], bool)
+    def is_exact(self, entries: list[Entry]) -> np.ndarray:
+        return np.array([entry.key in self._keys for entry in entries], bool)
 
     def search(self, candidate: str, made: EncodedSet, wanted: Collection[str]) -> Suspects | None:
         recorder, name, qualifiers = self._scorer.recorder, self._scorer.name, self._scorer.qualifiers
@@ -129,7 +129,7 @@ class CopySearch:
         ratios = np.array([view.ratio for view in views])
         suspicion = ratios / np.maximum(self.thresholds, 1e-12)[: len(views), None] if self.thresholds else ratios
         best = suspicion.argmin(axis=0), np.arange(len(made))
-        flagged = (suspicion[best] < 1) | self.is_exact(made) if self.thresholds else None
+        flagged = (suspicion[best] < 1) | self.is_exact(made.entries) if self.thresholds else None
         lacking = f"it needs a holdout set of at least {_LEAST_HOLDOUT} images outside the training set"
         if "near_copies" in wanted and flagged is None:
             recorder.undefined(candidate, "near_copies", lacking, len(made), name)

@@ -48,6 +48,8 @@ class GivenSet:
 @dataclass
 class EncodedSet:
     given: GivenSet
+    whole: list[Entry]
+    """Every sample, also those outside the subset."""
     entries: list[Entry]
     """The readable samples, in a seeded order: the first n are a random subset."""
     unreadable: list[Entry]
@@ -144,11 +146,11 @@ def encode(
         {name: Gaussian.from_covariance(*moments) for name, moments in statistics.moments.items()} if statistics else {}
     )
     if given.features:
-        entries, unreadable, rows = read_features(*given.features, seed, limit)
-        return EncodedSet(given, entries, unreadable, {"features": rows})
+        chosen, rows = read_features(*given.features, seed, limit)
+        return EncodedSet(given, *chosen, {"features": rows})
     if given.images is None or encoder is None:
-        return EncodedSet(given, [], [], {}, stated)
+        return EncodedSet(given, [], [], [], {}, stated)
     found = embed(given.images, given.digest, encoder, device, seed=seed, limit=limit, team=team)
     if found.outputs and found.outputs["features"].shape[1] > MAX_WIDTH:
         raise InputError(f"the encoder {encoder.name} gives more than the limit of {MAX_WIDTH:,} values for a picture")
-    return EncodedSet(given, found.entries, found.unreadable, dict(found.outputs), stated)
+    return EncodedSet(given, found.whole, found.entries, found.unreadable, dict(found.outputs), stated)

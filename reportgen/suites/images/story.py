@@ -42,7 +42,7 @@ class Story:
         for role, encoded in (("Reference", self._real), ("Training set", training), ("Holdout set", holdout)):
             if encoded is not None:
                 self._describe(role, encoded)
-                self._private_keys |= {entry.key for entry in encoded.entries}
+                self._private_keys |= {entry.key for entry in encoded.whole}
         self._recorder.details |= {
             "encoder": scorer.name,
             "candidates": self._candidates,
@@ -59,8 +59,9 @@ class Story:
     def _describe(self, owner: str, encoded: EncodedSet) -> Profile:
         profile = Profile.of(encoded)
         self._recorder.facts[owner] = f"{encoded.given.label}: {profile.description}"
-        for entry in encoded.unreadable:
-            self._recorder.problem(encoded.given.label, entry.name, entry.problem or "")
+        for entry in encoded.whole:
+            if entry.problem:
+                self._recorder.problem(encoded.given.label, entry.name, entry.problem)
         return profile
 
     @functools.cached_property
