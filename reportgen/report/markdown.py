@@ -54,4 +54,6 @@ def formula(latex: str) -> Markup:
     # Results may come from a stranger, and the converter passes markup and links through.
     if re.search(r"[<>&\"]|\\(href|style|class)", latex):
         return escape(latex)
-    return Markup(f'<div class="rg-formula" tabindex="0">{convert(latex, display="block")}</div>')
+    # Parts that a \quad sets apart may go onto lines of their own.
+    parts = "".join(convert(part, display="block") for part in re.split(r"\\q?quad\b", latex))
+    return Markup(f'<div class="rg-formula" tabindex="0">{parts}</div>')

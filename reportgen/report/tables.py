@@ -1,5 +1,6 @@
 """The tables that every suite gets: values at a glance, values by question, and gates."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -169,7 +170,7 @@ class SectionTables:
             verdict = verdicts[name, gate]
             return markup("{} <small>{}</small>", badge(verdict.status), gate_value(self.results, verdict))
 
-        headers = ["Candidate", *self.gate_names]
+        headers = ["Candidate", *(re.sub("(?<=[≤≥=]) ", "\u00a0", name) for name in self.gate_names)]
         rows = (
             [candidate_cell(c), *(cell(c.name, str(gate)) for gate in self.section.gates)]
             for c in self.section.candidates

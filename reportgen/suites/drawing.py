@@ -39,6 +39,7 @@ STYLE: dict[Any, Any] = {
     "ytick.labelcolor": INK,
     "grid.color": GRID,
     "grid.linewidth": 0.6,
+    "figure.constrained_layout.hspace": 0.06,
     "legend.frameon": False,
     "lines.linewidth": 1.6,
     "lines.markersize": 5,

@@ -63,7 +63,7 @@ METRICS = {
     ),
     "target_probability": Metric(
         bounds=(0, 1),
-        label="Classifier: an 8",
+        label="Classifier's P(8)",
         question="utility",
         kind="number",
         better="higher",
@@ -75,7 +75,7 @@ METRICS = {
     ),
     "judge_probability": Metric(
         bounds=(0, 1),
-        label="Second opinion: an 8",
+        label="Second opinion's P(8)",
         question="utility",
         kind="number",
         better="higher",
