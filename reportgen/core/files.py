@@ -1,4 +1,4 @@
-"""Writing files whole, or not at all."""
+"""Writing files whole or not at all, and refusing to read oversized ones."""
 
 import csv
 import uuid
@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from reportgen.core.errors import InputError
 
 
 @contextmanager
@@ -40,3 +42,10 @@ def write_csv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
         writer = csv.writer(file)
         writer.writerow(map(_inert, columns))
         writer.writerows(zip(*cells, strict=True))
+
+
+def limited_size(path: Path, max_bytes: float) -> int:
+    """The file's size, or a refusal before any of it is read."""
+    if (size := path.stat().st_size) > max_bytes:
+        raise InputError(f"{path} has {size:,} bytes; the limit is {max_bytes:,}")
+    return size

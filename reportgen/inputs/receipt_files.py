@@ -11,7 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from reportgen.core.errors import InputError
-from reportgen.core.files import write_csv, write_text
+from reportgen.core.files import limited_size, write_csv, write_text
 from reportgen.core.models import plain_key
 from reportgen.core.progress import log
 from reportgen.inputs.receipts import Credit, Receipt
@@ -113,8 +113,7 @@ def _read_json(path: Path) -> Any:
             raise ValueError(f"the key '{repeated[0]}' is given twice")
         return dict(pairs)
 
-    if (size := path.stat().st_size) > MAX_BYTES:
-        raise InputError(f"{path} has {size:,} bytes; the limit is {MAX_BYTES:,}")
+    limited_size(path, MAX_BYTES)
     try:
         return json.loads(
             path.read_bytes(), object_pairs_hook=without_repeats, parse_int=str, parse_float=str, parse_constant=str

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from reportgen.core.errors import InputError
+from reportgen.core.files import limited_size
 from reportgen.core.models import plain_key
 
 HEAD_LINES = 200
@@ -16,8 +17,7 @@ HEAD_LINES = 200
 
 @contextmanager
 def open_table(path: Path, max_bytes: float = math.inf) -> Iterator[IO[str]]:
-    if (size := path.stat().st_size) > max_bytes:
-        raise InputError(f"{path} has {size:,} bytes; the limit for such a table is {max_bytes:,}")
+    limited_size(path, max_bytes)
     try:
         with path.open(encoding="utf-8-sig") as file:
             yield file

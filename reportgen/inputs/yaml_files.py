@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import yaml
 
 from reportgen.core.errors import InputError
+from reportgen.core.files import limited_size
 
 MAX_DEPTH = 20
 MAX_EXPANSION = 10
@@ -57,9 +58,7 @@ def _check_extent(root: yaml.Node, budget: int) -> None:
 
 def read_yaml(path: Path, max_bytes: int) -> Any:
     """The file's one document, with every scalar as text or None."""
-    size = path.stat().st_size
-    if size > max_bytes:
-        raise InputError(f"{path} has {size:,} bytes; the limit is {max_bytes:,}")
+    size = limited_size(path, max_bytes)
     try:
         loader = _Loader(path.read_bytes())
         root = loader.get_single_node()

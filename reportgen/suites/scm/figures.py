@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import PercentFormatter
 
 from reportgen.core.intervals import interval_of
 from reportgen.core.store import SavedSection
@@ -18,10 +19,6 @@ def draw(saved: SavedSection) -> Iterator[Chart]:
     yield _overview(saved, sets, note)
     if any(found["judged"] for found in sets):
         yield _ensemble(saved.details, sets, note)
-
-
-def _percent(axis: Any) -> None:
-    axis.set_major_formatter(lambda share, _: f"{share:.0%}")
 
 
 def _overview(saved: SavedSection, sets: list[dict[str, Any]], note: str) -> Chart:
@@ -44,7 +41,7 @@ def _overview(saved: SavedSection, sets: list[dict[str, Any]], note: str) -> Cha
     axes.set_yticks(range(len(rules)), [saved.section.metrics[rule].label for rule in rules])
     axes.set(xlim=(-0.03, 1.03), ylim=(len(rules) - 0.5, -0.5), xlabel="Images that keep the rule")
     axes.grid(False, axis="y")
-    _percent(axes.xaxis)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
     legend_below(figure)
     return Chart(
         "overview",
@@ -77,7 +74,7 @@ def _ensemble(details: dict[str, Any], sets: list[dict[str, Any]], note: str) ->
     single.xaxis.get_major_locator().set_params(integer=True)
     for axes in (whole, single):
         axes.yaxis.get_major_locator().set_params(nbins=4, steps=[1, 2, 5, 10])
-        _percent(axes.yaxis)
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     legend_below(figure)
     subject = "letter" if is_alphabet else "class"
     return Chart(
