@@ -91,10 +91,13 @@ def test_example_plans_are_valid(project):
 
 
 def test_the_generated_reference_is_current():
+    def words(text):
+        return re.sub(r"</?m\w+[^>]*>", "", text).split()  # Each version of latex2mathml picks its own tags.
+
     folder = ROOT / "docs" / "reference"
     for name, text in runpy.run_path(str(folder / "generate.py"))["reference_files"]().items():
         saved = (folder / name).read_text(encoding="utf-8")
-        assert saved.split() == text.split(), "run: python docs/reference/generate.py"
+        assert words(saved) == words(text), "run: python docs/reference/generate.py"
 
 
 def test_the_manual_builds_strictly_and_the_readme_links_hold(tmp_path):
