@@ -1,11 +1,12 @@
 """The results table as CSV and as LaTeX."""
 
 import re
+import textwrap
 from pathlib import Path
 
 from reportgen.core.files import write_csv
 from reportgen.core.intervals import interval_of
-from reportgen.core.results import Results
+from reportgen.core.results import Metric, Results
 from reportgen.report.numbers import shown_value
 from reportgen.report.tables import SectionTables
 
@@ -30,6 +31,12 @@ def _latex(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f]+", " ", text).translate(str.maketrans(_LATEX))
 
 
+def _heading(metric: Metric) -> str:
+    """On several lines, or the table would be wider than a page."""
+    lines = textwrap.wrap(metric.label, 10, break_long_words=False)
+    return r"\shortstack[r]{" + r"\\".join(map(_latex, lines)) + _ARROWS[metric.better] + "}"
+
+
 def write_results_csv(results: Results, path: Path) -> None:
     keys = ("section", "candidate", "metric", "encoder", "value", "n", "reason")
     intervals = [interval_of(found) or (None, None) for found in results.measurements]
@@ -43,9 +50,10 @@ def results_latex(results: Results) -> str:
     for section in (section for section in results.sections if not section.error):
         tables = SectionTables(results, section)
         metrics = [(key, encoder, section.metrics[key]) for key, encoder in tables.headlines]
-        headers = ["Candidate", *(_latex(metric.label) + _ARROWS[metric.better] for *_, metric in metrics)]
+        headers = ["Candidate", *(_heading(metric) for *_, metric in metrics)]
         lines += [r"\begin{table}", r"\centering", rf"\caption{{{_latex(f'{section.title}. {tables.basis}')}}}"]
         lines += [
+            r"\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\begin{{tabular}}{{l{'r' * len(metrics)}}}",
             r"\toprule",
             " & ".join(headers) + r" \\",
