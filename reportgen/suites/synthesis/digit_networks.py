@@ -37,7 +37,8 @@ def as_digits(pictures: Tensor) -> Tensor:
     grey = pictures.mean(1, keepdim=True)
     if grey.shape[2:] == (DIGIT_SIDE, DIGIT_SIDE):
         return grey
-    return functional.interpolate(grey, DIGIT_SIDE, mode="bilinear", antialias=True)
+    # On a GPU this resize's gradient is summed in no fixed order, and a descent would not repeat.
+    return functional.interpolate(grey.cpu(), DIGIT_SIDE, mode="bilinear", antialias=True).to(grey.device)
 
 
 def _architecture(role: Role) -> nn.Sequential:
