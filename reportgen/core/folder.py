@@ -38,6 +38,10 @@ class OwnedFolder:
         manifest = self._state / _MANIFEST
         return json.loads(manifest.read_bytes()) if manifest.exists() else {}
 
+    def written_entries(self) -> set[str]:
+        """The top-level files and folders that hold those."""
+        return {name.partition("/")[0] for name in self.written()}
+
     def recover(self) -> None:
         if self._ready.exists():
             with FileLock(self._state / "lock"):
@@ -73,8 +77,7 @@ class OwnedFolder:
 
     def check_untouched(self, entries: Collection[str]) -> list[str]:
         """Refuse entries that are not ours, and our files that were edited. Returns the files added among ours."""
-        written = self.written()
-        ours = {name.partition("/")[0] for name in written}
+        written, ours = self.written(), self.written_entries()
         others = []
         for entry in entries:
             present = _files_under(self.path, entry)

@@ -33,6 +33,6 @@ class EarlierReport:
             return
         if self._signers:
             log.warning("The results changed, so the signatures of %s are void.", ", ".join(sorted(self._signers)))
-        entries = {name.partition("/")[0] for name in OwnedFolder(self._folder).written()}
+        entries = OwnedFolder(self._folder).written_entries()
         if outdated := sorted(entry for entry in entries if entry.startswith(("card", "handout-", "answers-"))):
             log.warning("These show the earlier results until they are written again: %s", ", ".join(outdated))

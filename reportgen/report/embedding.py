@@ -23,7 +23,7 @@ for (const link of document.querySelectorAll("a.rg-asset")) {
 def embed_pages(report: Path, destination: Path) -> None:
     docs = report / "docs"
     folder = OwnedFolder(destination)
-    entries = {path.name for path in docs.iterdir()} | {name.partition("/")[0] for name in folder.written()}
+    entries = {path.name for path in docs.iterdir()} | folder.written_entries()
     with folder.replacing(entries) as staging:
         shutil.copytree(docs, staging, dirs_exist_ok=True)
         for page in staging.glob("*.md"):
