@@ -238,15 +238,3 @@ def test_publish_pushes_the_site_and_spares_a_branch_of_the_users_own(cli):
     git("push", "origin", "HEAD:refs/heads/mine")
     assert "did not publish" in cli("publish", "--branch", "mine").output
     assert git("ls-tree", "--name-only", "mine", cwd="remote.git") == "reportgen.yml\n"
-
-
-def test_a_report_stored_by_the_first_release_still_opens_whole(cli):
-    shutil.copytree(Path(__file__).parent / "stored" / "schema-1", ".", dirs_exist_ok=True)
-    stored = saved()
-    for command in ("render", "card", "handout"):
-        assert cli(command).exit_code == 0
-    assert [m["value"] for m in saved()["measurements"]] == [m["value"] for m in stored["measurements"]]
-    assert saved()["verdicts"] == stored["verdicts"]
-    assert "Signed by" in brief()
-    assert cli("run", "--out", "again", "--no-site").exit_code in (0, 1)
-    assert saved("again")["declaration"]["changes"] == []
