@@ -12,17 +12,19 @@ from pydantic import Field, ValidationError
 
 from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import replacing, write_text
-from reportgen.core.results import Change, Declaration, InputRecord, Record, Section, WeightsRecord
+from reportgen.core.results import Change, Declaration, InputRecord, Record, Replacement, Section, WeightsRecord
 from reportgen.inputs.sources import sources_in
 from reportgen.measuring import input_record
 from reportgen.networks.weights import Weights
 from reportgen.plan import Plan
 from reportgen.suites import suite_module, suite_names
 
-LOCK_SCHEMA = 1
+LOCK_SCHEMA = 2
 _PRESENTATION = {"schema", "title", "device", "notes", "templates", "show_sources"}
 _SECTION_ORDER = "sections"
-"""Of sections that share a candidate, the first ranks."""
+"""Schema 1 recorded it, when the first section ranked the candidates."""
+_LATER_DEFAULTS = {"least_samples": 100}
+"""Keys that earlier releases lacked, and whose default is not empty."""
 _ENCODER_KEY = re.compile(r"(?P<key>[\w-]+\.encoders)\.(?P<name>.+)\.onnx")
 
 
@@ -31,6 +33,7 @@ class Lock(Record):
     schema_version: int = Field(LOCK_SCHEMA, alias="schema")
     frozen: str
     declared: dict[str, Any]
+    history: list[Replacement] = Field(default_factory=list)
 
 
 def timestamp() -> str:
@@ -64,8 +67,13 @@ def _with_encoder_order(entries: dict[str, Any]) -> dict[str, Any]:
 
 
 def plan_changes(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
-    # A key that a later reportgen adds is no change of plan while it is unset, nor is an order that was not recorded.
-    new = {key: value for key, value in new.items() if key in old or (value and key != _SECTION_ORDER)}
+    # A key that a later reportgen adds is no change of plan while it has its default.
+    old = {key: value for key, value in old.items() if key != _SECTION_ORDER}
+    new = {
+        key: value
+        for key, value in new.items()
+        if key in old or (value and value != _LATER_DEFAULTS.get(key.rpartition(".")[2]))
+    }
     return changes_between(_with_encoder_order(old), _with_encoder_order(new))
 
 
@@ -74,7 +82,6 @@ def plan_entries(record: dict[str, Any]) -> dict[str, Any]:
     suites = [key for key in record if key in suite_names()]
     sections = {section["name"]: section for suite in suites for section in record[suite]}
     top = {key: value for key, value in record.items() if key not in _PRESENTATION and key not in suites}
-    top[_SECTION_ORDER] = list(sections)
     own = {name: {k: v for k, v in keys.items() if k not in ("name", "title")} for name, keys in sections.items()}
     return dict(flattened(top)) | dict(flattened(own))
 
@@ -111,15 +118,18 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
             suite_module(settings.suite, "measure"), "weights_for", lambda _: []
         )
         declared |= hash_entries(settings.name, inputs, [weights.record for weights in find_weights(settings)])
+    lock = Lock(frozen=timestamp(), declared=declared)
     if path.exists():
-        changes = plan_changes(read_lock(path).declared, declared)
+        earlier = read_lock(path)
+        changes = plan_changes(earlier.declared, declared)
         if not changes:
             return path
         if not replace:
             keys = ", ".join(change.key for change in changes)
             raise InputError(f"{path} declares other values for {keys}; pass --replace to declare the new ones instead")
+        lock.history = [*earlier.history, Replacement(frozen=earlier.frozen, replaced=lock.frozen, changes=changes)]
     with replacing(path) as temporary:
-        write_text(temporary, Lock(frozen=timestamp(), declared=declared).model_dump_json(indent=1) + "\n")
+        write_text(temporary, lock.model_dump_json(indent=1) + "\n")
     return path
 
 
@@ -142,4 +152,5 @@ def declaration_of(path: Path, lock: Lock, record: dict[str, Any], sections: lis
     for section in sections:
         now |= hash_entries(section.name, section.inputs, section.weights)
     commit, committed = _commit_of(path.absolute()) or (None, None)
-    return Declaration(frozen=lock.frozen, commit=commit, committed=committed, changes=plan_changes(lock.declared, now))
+    changes = plan_changes(lock.declared, now)
+    return Declaration(frozen=lock.frozen, commit=commit, committed=committed, changes=changes, history=lock.history)

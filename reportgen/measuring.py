@@ -16,7 +16,7 @@ from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.progress import log
 from reportgen.core.results import InputRecord, Measurement, Section
 from reportgen.inputs.pictures import whole_pictures_only
-from reportgen.inputs.sources import Source, sources_in
+from reportgen.inputs.sources import Source, sources_in, unchanged
 from reportgen.plan import Plan
 from reportgen.suites import suite_module
 from reportgen.suites.recorder import Recorder
@@ -46,21 +46,27 @@ def package_versions() -> dict[str, str]:
 
 
 def input_record(key: str, source: Source) -> InputRecord:
-    return InputRecord(key=key, label=source.label, sha256=source.digest)
+    return InputRecord(key=key, label=source.label, sha256=source.digest, without=list(source.without))
 
 
-def measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Path) -> Measured:
+def measure_sections(plan: Plan, device: str, folder: Path) -> list[Measured]:
+    return [_measure_section(settings, plan, device, folder) for settings in plan.sections]
+
+
+def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Path) -> Measured:
     """Bad input stops the run. Any other failure is recorded in the section, and the run goes on."""
     started = time.perf_counter()
     declared = {
         "title": settings.title or settings.default_title,
         "gates": settings.all_gates(),
+        "least_samples": settings.least_gated_samples(),
         "rank_by": settings.ranking_metric(),
     }
     blank = Section(
         name=settings.name,
         suite=settings.suite,
         candidates=settings.judged(),
+        unstated_is_model=settings.unstated_is_model,
         metrics=dict(settings.catalog),
         inputs=[input_record(key, source) for key, source in sources_in(settings)],
         device=device,
@@ -84,9 +90,10 @@ def measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Pa
             log.warning(caution)
         return reused[0].model_copy(update={**declared, "reused": True}), reused[1]
     log.info("%s: measuring", blank.title)
+    sources = [source for _, source in sources_in(settings)]
     recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, plan.show_sources)
     try:
-        with whole_pictures_only():
+        with unchanged(sources), whole_pictures_only():
             suite_module(settings.suite, "measure").measure(settings, recorder)
         measurements = recorder.finish()
     except Exception as error:

@@ -13,9 +13,9 @@ from reportgen.core.results import Results
 from reportgen.core.signatures import read_signatures, signed_checks
 from reportgen.core.store import CUSTOM, RESULTS_FILE, load_results, save_results
 from reportgen.core.verdicts import judge
-from reportgen.inputs.sources import public_route
+from reportgen.inputs.sources import public_route, sources_in, unchanged
 from reportgen.lock import declaration_of, read_lock, timestamp
-from reportgen.measuring import measure_section, package_versions
+from reportgen.measuring import measure_sections, package_versions
 from reportgen.networks.devices import resolve_device
 from reportgen.plan import Plan
 from reportgen.report.earlier import EarlierReport
@@ -30,7 +30,7 @@ def measure(plan: Plan, folder: Path) -> Results:
     started = time.perf_counter()
     device = resolve_device(plan.device)
     lock = read_lock(plan.lock_path) if plan.lock_path and plan.lock_path.exists() else None
-    measured = [measure_section(settings, plan, device, folder) for settings in plan.sections]
+    measured = measure_sections(plan, device, folder)
     sections = [section for section, _ in measured]
     if all(section.error for section in sections):
         raise SuiteError("nothing could be measured, so no report was written; run with --verbose for the traceback")
@@ -55,7 +55,8 @@ def share_plan(plan: Plan) -> bool:
         for settings in plan.sections if team.size > 1 else ():
             if share_work := getattr(suite_module(settings.suite, "measure"), "share_work", None):
                 try:
-                    share_work(settings, plan.seeds, resolve_device(plan.device), team)
+                    with unchanged([source for _, source in sources_in(settings)]):
+                        share_work(settings, plan.seeds, resolve_device(plan.device), team)
                 except (ReportgenError, OSError):
                     raise
                 except Exception as error:

@@ -14,6 +14,7 @@ from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, annotati
 from reportgen.inputs.sources import ELSEWHERE, Source
 from reportgen.inputs.yaml_files import read_yaml
 from reportgen.suites import settings_class, suite_names
+from reportgen.suites.nesting import separate_nested_sets
 from reportgen.suites.settings import Candidate, SuiteSettings
 
 PLAN_SCHEMA = 1
@@ -154,6 +155,7 @@ def build_plan(
         problems.append(f"there is nothing to measure; add one of {', '.join(suite_names())}")
     if problems:
         raise _plan_error(problems, origin)
+    separate_nested_sets(plan.sections)
     return plan
 
 
@@ -190,16 +192,22 @@ def _describe(error: ErrorDetails, model: type[Plan]) -> Iterator[str]:
         yield f"{key[1:]}: {line}" if key else line
 
 
-def _add_gates(sections: Sequence[SuiteSettings], gates: Sequence[str]) -> Iterator[str]:
-    for text in gates:
+def _add_gates(sections: Sequence[SuiteSettings], gates: Any) -> Iterator[str]:
+    for written in gates if isinstance(gates, list | tuple) else [gates] * bool(gates):
         refusals = []
         for section in sections:
             try:
-                section.gates += section.read_gates([text])
+                section.gates += section.read_gates([written])
             except ValueError as error:
                 refusals.append(str(error))
         if sections and len(refusals) == len(sections):
             yield f"--gate: {refusals[0]}"
+    for section in sections if gates else ():
+        try:
+            type(section).model_validate(section)  # Runs the checks that need the whole section.
+        except ValidationError as error:
+            lines = error.errors()[0]["msg"].removeprefix("Value error, ").splitlines()
+            yield from (f"--gate, in {section.name}: {line}" for line in lines)
 
 
 def _name_sections(sections: Sequence[SuiteSettings]) -> Iterator[str]:

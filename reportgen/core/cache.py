@@ -4,8 +4,9 @@ import functools
 import os
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from types import MappingProxyType
@@ -28,9 +29,10 @@ KINDS = {
     "sections": "finished sections of reports",
     "demo": "the demo's data",
 }
-_MARKER = ".reportgen-cache"
+CACHE_MARKER = ".reportgen-cache"
 _MEASURED = ("features", "samples", "arrays", "sections")
 _scratch: ContextVar[Mapping[str, Path]] = ContextVar("scratch", default=MappingProxyType({}))
+_held: ContextVar[dict[Path, Path] | None] = ContextVar("held", default=None)
 
 Arrays = dict[str, np.ndarray]
 
@@ -43,7 +45,7 @@ def cache_folder(kind: str) -> Path:
     folder = _scratch.get().get(kind, cache_root()) / kind
     if not folder.is_dir():
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / _MARKER).touch()
+        (folder / CACHE_MARKER).touch()
     return folder
 
 
@@ -59,7 +61,7 @@ def clear_cache(kinds: Collection[str]) -> None:
     for kind in kinds or KINDS.keys() - {"weights", "datasets"}:
         folder = cache_root() / kind
         # REPORTGEN_CACHE may point at a folder that had a `samples` or `features` of the user's own.
-        if (folder / _MARKER).exists():
+        if (folder / CACHE_MARKER).exists():
             shutil.rmtree(folder)
 
 
@@ -80,8 +82,27 @@ def code_digest() -> str:
     return digest_of([file_digest(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
 
 
-def _arrays_path(key: object, kind: str) -> Path:
-    return cache_folder(kind) / f"{digest_of(key)}.npz"
+@contextmanager
+def held_back() -> Iterator[None]:
+    """Arrays saved inside the block reach other runs only if it ends without error."""
+    held: dict[Path, Path] = {}
+    token = _held.set(held)
+    try:
+        yield
+        for path, temporary in held.items():
+            with suppress(FileNotFoundError):  # The cache was cleared meanwhile.
+                temporary.replace(path)
+    finally:
+        _held.reset(token)
+        for temporary in held.values():
+            temporary.unlink(missing_ok=True)
+
+
+def _arrays_path(key: object, kind: str, *, saving: bool = False) -> Path:
+    path, held = cache_folder(kind) / f"{digest_of(key)}.npz", _held.get()
+    if held is None or kind != "arrays":
+        return path
+    return held.setdefault(path, path.with_name(f".{uuid.uuid4().hex}.npz")) if saving else held.get(path, path)
 
 
 def load_arrays(key: object, kind: str = "arrays") -> Arrays | None:
@@ -94,7 +115,7 @@ def load_arrays(key: object, kind: str = "arrays") -> Arrays | None:
 
 
 def save_arrays(key: object, arrays: Mapping[str, Any], kind: str = "arrays") -> None:
-    with replacing(_arrays_path(key, kind)) as path:
+    with replacing(_arrays_path(key, kind, saving=True)) as path:
         np.savez(path, allow_pickle=False, **arrays)
 
 

@@ -1,15 +1,20 @@
 """The types of `results.json`."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import cached_property
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from reportgen.core.gates import Gate
-from reportgen.core.hashing import digest_of
 
-SCHEMA = 1
+SCHEMA = 2
+"""Schema 2 only adds fields to schema 1, with defaults that leave its verdicts as they were."""
+TIMINGS = {"seconds"}
+"""The metrics that differ between two runs of the same plan."""
 
 Question = Literal["fidelity", "diversity", "memorization", "utility", "provenance"]
 QUESTIONS: tuple[Question, ...] = get_args(Question)
@@ -44,10 +49,26 @@ class Metric(Record):
     """LaTeX."""
     source: str = ""
     """The paper that defines it."""
-    bounds: tuple[float, float] | None = None
-    """The values that a number can take, where an interval might reach past them."""
+    bounds: tuple[float | None, float | None] | None = None
+    """The least and the greatest value that a number can take, where there is one."""
+    ideal: float | None = None
+    """The best value, where going past it is no better."""
+    review_above: float | None = None
+    """Makes it a check: a higher value holds the candidate at `review`. A check answers none of the five questions."""
     headline: bool = False
     """Shown on the decision brief."""
+
+    def merit(self, value: float) -> float:
+        """The higher, the better. Values that differ only by rounding have the same merit."""
+        value = float(f"{value:.10g}")
+        if self.ideal is not None:
+            return -abs(value - self.ideal)
+        return -value if self.better == "lower" else value
+
+    def clamp(self, value: float) -> float:
+        """The nearest value that the metric can take."""
+        least, most = self.bounds or {"share": (0, 1), "count": (0, None), "number": (None, None)}[self.kind]
+        return min(max(value, -math.inf if least is None else least), math.inf if most is None else most)
 
 
 class Measurement(Record):
@@ -76,6 +97,8 @@ class Measurement(Record):
     """The value in each independent draw; `value` is their mean."""
     left_out: int = 0
     """Unreadable samples that a whole-set metric could not include."""
+    smaller_side: int | None = None
+    """For a whole-set metric, the size of the smallest set behind it."""
     substitute: bool = False
     """The network was a stand-in for the default one, so no gate is decided with this value."""
 
@@ -87,6 +110,7 @@ class Measurement(Record):
 class Verdict(Record):
     candidate: str
     gate: str
+    """A declared gate, a human check, or the key of a built-in check that holds the candidate."""
     status: Status
     section: str | None = None
     """None for a human check."""
@@ -98,6 +122,16 @@ class CandidateRecord(Record):
     name: str
     origin: Origin = "unstated"
     description: str = ""
+    task: str | None = None
+    """What its samples show it to do, in the hub's words. None where nothing says that it is conditional."""
+
+
+class Hold(Record):
+    """A finding that keeps a candidate at `review`, whatever the gates say."""
+
+    candidate: str
+    check: str
+    reason: str
 
 
 class Comparison(Record):
@@ -130,6 +164,8 @@ class InputRecord(Record):
     label: str
     sha256: str | None
     """None for what has no fixed content, such as a Python callable."""
+    without: list[str] = []
+    """The other sets inside this folder, which are no part of it."""
 
 
 class WeightsRecord(Record):
@@ -152,7 +188,12 @@ class Section(Record):
     error: str | None = None
     candidates: list[CandidateRecord]
     gates: list[Gate]
+    least_samples: int = 0
+    """Below this many a side, a gate on a whole-set metric is inconclusive."""
     rank_by: str
+    unstated_is_model: bool = True
+    """Whether a candidate of unstated origin is taken for a model's output."""
+    holds: list[Hold] = []
     metrics: dict[str, Metric]
     protocol: dict[str, str] = {}
     """How the numbers were made. Numbers compare only where this is equal."""
@@ -164,6 +205,8 @@ class Section(Record):
     problems: list[Problem] = []
     """The first samples that could not be judged; the `problems` table has all."""
     problem_count: int = 0
+    withheld: int = 0
+    """The pictures that the page would have shown, had they not been private ones or copies of them."""
     inputs: list[InputRecord] = []
     weights: list[WeightsRecord] = []
     tables: dict[Slug, str] = {}
@@ -178,15 +221,28 @@ class Section(Record):
     """Taken from the cache: inputs, settings, weights and code were those of an earlier run."""
 
     @property
-    def in_earnest(self) -> list[str]:
+    def genuine(self) -> list[str]:
         """The names of the candidates that were not constructed to show a fault."""
         return [candidate.name for candidate in self.candidates if candidate.origin != "constructed"]
+
+    def gate(self, text: str) -> Gate | None:
+        """The gate that a verdict names, or None where it names a check."""
+        return next((gate for gate in self.gates if str(gate) == text), None)
 
 
 class Change(Record):
     key: str
     old: Any
     new: Any
+
+
+class Replacement(Record):
+    """One use of `freeze --replace`."""
+
+    frozen: str
+    """When the lock that was replaced had been written."""
+    replaced: str
+    changes: list[Change]
 
 
 class Declaration(Record):
@@ -197,6 +253,8 @@ class Declaration(Record):
     """The git commit that last changed the lock. None where the lock, as it is, was not committed."""
     committed: str | None = None
     changes: list[Change] = []
+    history: list[Replacement] = []
+    """The locks that came before this one, oldest first."""
 
 
 class Results(Record):
@@ -214,6 +272,16 @@ class Results(Record):
     measurements: list[Measurement]
     verdicts: list[Verdict] = []
 
+    @cached_property
+    def _index(self) -> dict[tuple[str | None, str | None], list[Measurement]]:
+        """By candidate and metric, where None stands for any."""
+        index = defaultdict(list)
+        for found in self.measurements:
+            for candidate in (found.candidate, None):
+                for metric in (found.metric, None):
+                    index[candidate, metric].append(found)
+        return index
+
     def select(
         self,
         candidate: str | None = None,
@@ -224,11 +292,8 @@ class Results(Record):
         """The measurements that match every argument given."""
         return (
             found
-            for found in self.measurements
-            if metric in (None, found.metric)
-            and candidate in (None, found.candidate)
-            and section in (None, found.section)
-            and encoder in (None, found.encoder)
+            for found in self._index.get((candidate, metric), ())
+            if section in (None, found.section) and encoder in (None, found.encoder)
         )
 
     def value(
@@ -239,21 +304,21 @@ class Results(Record):
             return found.value
         raise KeyError(f"{metric} was not measured for {candidate}")
 
+    def section(self, name: str) -> Section:
+        return next(section for section in self.sections if section.name == name)
+
     @property
     def digest(self) -> str:
-        """Identifies the evidence: the plan, inputs, weights and numbers, but not when or how fast."""
-        return digest_of(
-            self.plan,
-            self.declaration and [change.model_dump() for change in self.declaration.changes],
-            # Defaults are left out, so that a field added in a later release voids no signature.
-            [section.model_dump(exclude={"seconds", "reused"}, exclude_defaults=True) for section in self.sections],
-            [found.model_dump(exclude_defaults=True) for found in self.measurements],
-        )
+        """Identifies the evidence that a signature is given for."""
+        from reportgen.core.signatures import evidence_digest
+
+        return evidence_digest(self)
 
     @property
     def exit_status(self) -> int:
+        """What the command line would exit with."""
+        from reportgen.core.decisions import decide_all
+
         if any(section.status == "failed" for section in self.sections):
             return 3
-        counted = {section.name: section.in_earnest for section in self.sections}
-        missed = (verdict for verdict in self.verdicts if verdict.status != "pass")
-        return int(any(not verdict.section or verdict.candidate in counted[verdict.section] for verdict in missed))
+        return int(not all(decision.is_clear for decision in decide_all(self)))

@@ -2,14 +2,17 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
-from reportgen.core.results import Record, Results
+from reportgen.core.hashing import digest_of
+from reportgen.core.results import TIMINGS, Record, Results
 
 SIGNATURES_FILE = "signatures.json"
+_PRESENTATION = {"schema", "title", "description", "device", "notes", "templates"}
 
 
 class Signature(Record):
@@ -19,9 +22,48 @@ class Signature(Record):
     results: str
     """The digest of the results that were signed."""
     note: str = ""
+    rejected: bool = False
+    """The signer found that the check fails."""
 
 
 _FILE = TypeAdapter(list[Signature])
+
+
+def _declared(value: Any) -> Any:
+    """A plan without its prose and its unset keys, so that a key added in a later release voids no signature."""
+    if isinstance(value, dict):
+        return {key: _declared(item) for key, item in value.items() if item and key not in _PRESENTATION}
+    return [_declared(item) for item in value] if isinstance(value, list) else value
+
+
+def evidence_digest(results: Results) -> str:
+    """Of the plan, inputs, weights, numbers and holds. No timing or wording is in it, nor a number's last digits."""
+    declaration = results.declaration
+    changes = declaration and [change.model_dump() for change in declaration.changes]
+    if results.schema_version == 1:  # Its signatures were given for this digest.
+        sections = [s.model_dump(exclude={"seconds", "reused"}, exclude_defaults=True) for s in results.sections]
+        return digest_of(
+            results.plan, changes, sections, [m.model_dump(exclude_defaults=True) for m in results.measurements]
+        )
+    return digest_of(
+        _declared(results.plan),
+        changes,
+        declaration and [[change.model_dump() for change in step.changes] for step in declaration.history],
+        [
+            [
+                section.status,
+                [(record.key, record.sha256) for record in section.inputs],
+                [(record.network, record.sha256) for record in section.weights],
+                [(hold.candidate, hold.check) for hold in section.holds],
+            ]
+            for section in results.sections
+        ],
+        [
+            [m.section, m.candidate, m.metric, m.encoder, m.n, m.count, m.total, m.value and f"{m.value:.6g}"]
+            for m in results.measurements
+            if m.metric not in TIMINGS
+        ],
+    )
 
 
 def read_signatures(folder: Path) -> list[Signature]:
@@ -33,14 +75,18 @@ def read_signatures(folder: Path) -> list[Signature]:
 
 
 def signed_checks(signatures: list[Signature], results: Results) -> dict[str, Signature]:
+    """The signature that decides each check. Only its own signer can take back a rejection."""
     digest = results.digest if signatures else None
-    return {signature.check: signature for signature in signatures if signature.results == digest}
+    last_words = {(s.check, s.by): s for s in signatures if s.results == digest}
+    return {s.check: s for s in sorted(last_words.values(), key=lambda signature: signature.rejected)}
 
 
-def add_signatures(folder: Path, results: Results, checks: list[str], by: str, note: str) -> None:
+def add_signatures(folder: Path, results: Results, checks: list[str], by: str, note: str, rejected: bool) -> None:
     today = datetime.now(UTC).date().isoformat()
-    added = [Signature(check=check, by=by, date=today, results=results.digest, note=note) for check in checks]
-    earlier = read_signatures(folder)
-    text = _FILE.dump_json(earlier + [signature for signature in added if signature not in earlier], indent=1) + b"\n"
+    added = [
+        Signature(check=check, by=by, date=today, results=results.digest, note=note, rejected=rejected)
+        for check in checks
+    ]
+    earlier = [signature for signature in read_signatures(folder) if signature not in added]
     with replacing(folder / SIGNATURES_FILE) as path:
-        path.write_bytes(text)
+        path.write_bytes(_FILE.dump_json(earlier + added, indent=1, exclude_defaults=True) + b"\n")

@@ -20,7 +20,9 @@ CUSTOM = "custom"
 
 
 def save_results(results: Results, folder: Path) -> None:
-    write_text(folder / RESULTS_FILE, results.model_dump_json(indent=1) + "\n")
+    # Results that were read in an earlier schema gain no fields, so their own release can still open them.
+    text = results.model_dump_json(indent=1, exclude_unset=results.schema_version < SCHEMA)
+    write_text(folder / RESULTS_FILE, text + "\n")
 
 
 def load_results(folder: Path) -> Results:

@@ -9,7 +9,7 @@ from reportgen.inputs.archives import is_picture_name, parquet_set, tar_set, zip
 from reportgen.inputs.arrays import StoredArray, array_set, in_memory, stored_array, stored_arrays
 from reportgen.inputs.datasets import dataset_set
 from reportgen.inputs.samples import ImageSet, Sample
-from reportgen.inputs.sources import Source, list_files, printable
+from reportgen.inputs.sources import Source, printable
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
@@ -29,7 +29,7 @@ def _open(source: Source) -> ImageSet:
     if path is None:
         return dataset_set(label)
     if path.is_dir():
-        return _folder_set(path, label)
+        return _folder_set(path, source.files(), label)
     name = path.name.lower()
     if name.endswith(".npy"):
         return array_set(stored_array(path, label))
@@ -59,8 +59,7 @@ def _npz_set(arrays: dict[str, StoredArray], label: str) -> ImageSet:
     return array_set(arrays[key], next((array for array in labels if array.shape in (count, (*count, 1))), None))
 
 
-def _folder_set(folder: Path, label: str) -> ImageSet:
-    files = list_files(folder)
+def _folder_set(folder: Path, files: list[str], label: str) -> ImageSet:
     names = [name for name in files if is_picture_name(name)]
     tars = [folder / name for name in files if name.lower().endswith(_TAR_SUFFIXES)]
     parquets = [folder / name for name in files if name.lower().endswith(".parquet")]

@@ -12,6 +12,8 @@ import numpy as np
 from reportgen.core.cache import code_digest, load_arrays, save_arrays
 from reportgen.core.hashing import array_digest
 from reportgen.core.parallel import batched, parallel_map
+from reportgen.core.progress import progress
+from reportgen.inputs.outlines import outline_of, stacked
 from reportgen.inputs.pictures import UnreadableError
 from reportgen.inputs.samples import ImageSet, Sample
 
@@ -30,6 +32,12 @@ class Entry(NamedTuple):
     width: int = 0
     format: str = ""
     adjustments: tuple[str, ...] = ()
+    outline: bytes = b""
+    """Stays last, since it is saved apart from the rest."""
+
+
+def pixel_key(rgb: np.ndarray) -> str:
+    return array_digest(rgb)[:32]
 
 
 def _decode(position: int, sample: Sample) -> tuple[Entry, np.ndarray | None]:
@@ -41,7 +49,7 @@ def _decode(position: int, sample: Sample) -> tuple[Entry, np.ndarray | None]:
     pixels = picture.rgb
     height, width = pixels.shape[:2]
     found = {"height": height, "width": width, "format": picture.format, "adjustments": picture.adjustments}
-    return entry._replace(key=array_digest(pixels)[:32], **found), pixels
+    return entry._replace(key=pixel_key(pixels), outline=outline_of(picture.pixels), **found), pixels
 
 
 def _effort(item: tuple[int, Sample]) -> int:
@@ -85,9 +93,26 @@ class Selection(NamedTuple):
 
 
 def load_listing(digest: str) -> list[Entry] | None:
-    saved = load_arrays([code_digest(), "listing", digest])
-    return [Entry(*row) for row in json.loads(saved["json"].tobytes())] if saved else None
+    if not (saved := load_arrays([code_digest(), "listing", digest])):
+        return None
+    entries = [Entry(*row) for row in json.loads(saved["json"].tobytes())]
+    outlines = iter(saved["outlines"])
+    return [entry if entry.problem else entry._replace(outline=next(outlines).tobytes()) for entry in entries]
 
 
 def save_listing(digest: str, entries: list[Entry]) -> None:
-    save_arrays([code_digest(), "listing", digest], {"json": np.frombuffer(json.dumps(entries).encode(), np.uint8)})
+    text = json.dumps([entry[:-1] for entry in entries]).encode()
+    arrays = {"json": np.frombuffer(text, np.uint8), "outlines": stacked([entry.outline for entry in entries])}
+    save_arrays([code_digest(), "listing", digest], arrays)
+
+
+def listing_of(images: ImageSet, digest: str) -> list[Entry]:
+    """Every sample's entry, from an earlier pass over the set where there was one."""
+    if (entries := load_listing(digest)) is None:
+        entries = []
+        with progress(f"{images.label}: reading", images.count) as advance:
+            for entry, _ in decode_all(enumerate(images)):
+                entries.append(entry)
+                advance(1)
+        save_listing(digest, entries)
+    return entries

@@ -1,8 +1,10 @@
 """Sources: the paths and arrays that a plan names, their public labels and their hashes."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,12 +13,18 @@ import numpy as np
 from pydantic import BaseModel
 from pydantic_core import core_schema
 
+from reportgen.core.cache import CACHE_MARKER, held_back
 from reportgen.core.errors import InputError
+from reportgen.core.folder import OwnedFolder
 from reportgen.core.hashing import array_digest, digest_of, file_digest
 from reportgen.core.parallel import batched, parallel_map
+from reportgen.core.signatures import SIGNATURES_FILE
+from reportgen.core.watching import ChangedError, Watch
 
 ELSEWHERE = "(elsewhere)/"
 TORCHVISION = "torchvision:"
+_NEVER_READ = re.compile(r"\.(log|out|err|lock|pt|pth|ckpt)$|tfevents", re.IGNORECASE)
+"""What training goes on writing beside its samples."""
 
 
 def is_hidden(name: str) -> bool:
@@ -30,9 +38,21 @@ def printable(name: str) -> str:
     return name.encode("utf-8", "replace").decode()
 
 
-def list_files(folder: Path) -> list[str]:
-    """The sorted relative names of the visible files under a folder. Links are followed, but not in circles."""
+def _is_written_by_reportgen(folder: Path) -> bool:
+    """A report or a cache, also where it was copied without its hidden files."""
+    marks = ([".reportgen"], [CACHE_MARKER], ["results.json", "data", "tables"], ["assets/results.json"])
+    return any(all((folder / name).exists() for name in names) for names in marks)
+
+
+def list_files(folder: Path, without: Collection[str] = ()) -> list[str]:
+    """The sorted relative names of the visible files under a folder. Links are followed, but not in circles.
+
+    The files and folders named in `without` are left out, as is whatever reportgen wrote there.
+    """
     names: list[str] = []
+    skipped = {*without}
+    if (folder / "results.json").exists() and (written := OwnedFolder(folder).written_entries()):
+        skipped |= {*written, SIGNATURES_FILE}
 
     def visit(path: Path, prefix: str, ancestors: frozenset[Path]) -> None:
         real = path.resolve()
@@ -40,13 +60,12 @@ def list_files(folder: Path) -> list[str]:
             return
         with os.scandir(path) as entries:
             for entry in entries:
-                if is_hidden(entry.name):
+                if is_hidden(entry.name) or prefix + entry.name in skipped:
                     continue
                 if not entry.is_dir():
                     if entry.is_file() or entry.is_symlink():
                         names.append(prefix + entry.name)
-                # A report saved inside a set is no part of it.
-                elif not (Path(entry.path) / ".reportgen").is_dir():
+                elif not _is_written_by_reportgen(Path(entry.path)):
                     visit(Path(entry.path), f"{prefix}{entry.name}/", ancestors | {real})
 
     visit(folder, "", frozenset())
@@ -82,7 +101,10 @@ class Source:
     """Safe to publish: relative to the plan, and never an absolute path."""
     path: Path | None = None
     array: np.ndarray | None = None
+    without: tuple[str, ...] = ()
+    """The other sets that lie inside this folder, by their relative paths. They are no part of it."""
     _digest: str | None = field(default=None, repr=False)
+    _watch: Watch | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, value: Any, base: Path | None = None, *, must_exist: bool = True) -> Self:
@@ -120,16 +142,36 @@ class Source:
             raise InputError(f"{self.label}: {purpose} must be a file or folder")
         return self.path
 
+    def files(self) -> list[str]:
+        """The relative names of a folder's own files."""
+        return list_files(self.require_path("a set"), self.without)
+
+    def _watched_files(self) -> Iterable[Path]:
+        path = self.require_path("a set")
+        return (path / name for name in self.files() if not _NEVER_READ.search(name)) if path.is_dir() else [path]
+
+    def watch(self) -> None:
+        """From now on, `check_unchanged` notices any change. Hashing starts this too."""
+        if self.path and not self._watch:
+            self._watch = Watch(self.label, self._watched_files)
+
+    def check_unchanged(self) -> None:
+        if self._watch:
+            self._watch.check()
+        elif self.array is not None and self._digest not in (None, array_digest(self.array)):
+            raise ChangedError(self.label)
+
     @property
     def digest(self) -> str:
         """SHA-256 of the content; for a folder, of the names and hashes of its files."""
         if self._digest is None:
+            self.watch()
             if self.array is not None:
                 self._digest = array_digest(self.array)
             elif self.path is None:
                 self._digest = digest_of(self.label)
             else:
-                self._digest = _folder_digest(self.path) if self.path.is_dir() else file_digest(self.path)
+                self._digest = _folder_digest(self.path, self.files()) if self.path.is_dir() else file_digest(self.path)
         return self._digest
 
     @classmethod
@@ -151,14 +193,14 @@ class Source:
         )
 
 
-def _folder_digest(folder: Path) -> str:
+def _folder_digest(folder: Path, files: list[str]) -> str:
     def hash_file(name: str) -> tuple[str, str | None]:
         try:
             return name, file_digest(folder / name)
         except OSError:  # The suite names it as an unreadable sample.
             return name, None
 
-    groups = parallel_map(lambda names: [hash_file(name) for name in names], batched(list_files(folder), 256))
+    groups = parallel_map(lambda names: [hash_file(name) for name in names], batched(files, 256))
     return digest_of([digest_of(group) for group in groups])
 
 
@@ -169,3 +211,22 @@ def sources_in(value: Any, key: str = "") -> Iterator[tuple[str, Source]]:
     elif isinstance(value, BaseModel | list):
         for name, item in enumerate(value) if isinstance(value, list) else value:
             yield from sources_in(item, f"{key}.{name}" if key else str(name))
+
+
+@contextmanager
+def unchanged(sources: Collection[Source]) -> Iterator[None]:
+    """Stop the run if a source changes within the block, and keep nothing of that block under the source's hash."""
+    for source in sources:
+        source.watch()
+    with held_back():
+        try:
+            yield
+        except Exception:  # A half-written file causes all sorts of errors, none of which names the cause.
+            _check_all(sources)
+            raise
+        _check_all(sources)
+
+
+def _check_all(sources: Iterable[Source]) -> None:
+    for source in sources:
+        source.check_unchanged()

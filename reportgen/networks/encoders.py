@@ -40,7 +40,7 @@ _INCEPTION_URL = (
 )
 _INCEPTION_HASH = "6726825d"
 _CLIP_MEAN, _CLIP_STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
-_REVISION = 1
+_REVISION = 2
 """Raise this when an architecture's outputs change, so that cached features and networks are not reused."""
 
 

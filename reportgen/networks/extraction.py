@@ -11,6 +11,7 @@ from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
 from reportgen.core.parallel import batched
 from reportgen.core.progress import progress
+from reportgen.core.watching import ChangedError
 from reportgen.inputs.features import HELD_IN_MEMORY_BYTES
 from reportgen.inputs.listings import Entry, Selection, decode_all, load_listing, samples_at, save_listing
 from reportgen.inputs.samples import ImageSet, Sample
@@ -111,7 +112,7 @@ class _Extraction:
         if self.team.size > 1:
             self._hand_over(wanted)
         if self._fill(matrices, entries, missing):
-            raise InputError(f"{self.images.label} changed while it was being read; run again")
+            raise ChangedError(self.images.label)
         return matrices
 
     def _hand_over(self, wanted: list[Entry]) -> None:

@@ -67,6 +67,7 @@ def _with_onnxruntime(encoder: Encoder, pictures: Iterable[tuple[K, np.ndarray]]
     if module and size:
         path = converted(encoder.name, encoder.network_key, lambda to: export(module(), size, encoder.outputs, to))
     session = open_session(path)
+    encoder.weights.watch.check()
     input_name = session.get_inputs()[0].name
 
     def encode(item: tuple[K, np.ndarray]) -> tuple[K, Outputs]:

@@ -13,6 +13,7 @@ from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.progress import log, progress
 from reportgen.core.results import WeightsRecord
+from reportgen.core.watching import Watch
 
 if TYPE_CHECKING:
     import torch
@@ -36,30 +37,35 @@ class Weights:
     record: WeightsRecord
     files: dict[str, str]
     """The hash of each file whose change would mean other weights."""
+    watch: Watch
+    """Whoever reads the files checks this before keeping anything under their hash."""
 
     @classmethod
     def at(cls, path: Path, network: str, source: str, *, custom: bool = False, parts: Sequence[Path] = ()) -> Self:
         """`parts` are further files that hold its tensors."""
+        watch = Watch(source, lambda: (path, *parts))
         files = {str(file): file_digest(file) for file in (path, *parts)}
         sha256 = digest_of(*files.values()) if parts else files[str(path)]
         # The hub's cache keeps an old revision's files, and only moves this pointer.
         pointers = (folder.with_name("refs") / "main" for folder in path.parents if folder.name == "snapshots")
         files |= {str(pointer): file_digest(pointer) for pointer in pointers if pointer.is_file()}
-        return cls(path, WeightsRecord(network=network, source=source, sha256=sha256, custom=custom), files)
+        return cls(path, WeightsRecord(network=network, source=source, sha256=sha256, custom=custom), files, watch)
 
     def load(self) -> dict[str, "torch.Tensor"]:
         """The state dict. No pickled code is run."""
         import torch
-        from safetensors.torch import load_file
+        from safetensors.torch import load
 
         try:
             if self.path.suffix.lower() == ".safetensors":
-                return load_file(self.path)
+                return load(self.path.read_bytes())  # A mapped file could still change under the network.
             return dict(torch.load(self.path, map_location="cpu", weights_only=True))
         except Exception as error:  # Each format has its own errors.
             raise InputError(
                 f"{self.path} is not a plain state dict or safetensors file; pickled code is never run"
             ) from error
+        finally:
+            self.watch.check()
 
     def load_into(self, module: "torch.nn.Module", ignore: tuple[str, ...] = ()) -> None:
         """Fill a module with all of its tensors, passing over those whose names start as in `ignore`."""

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from reportgen.core.gates import Gate
+from reportgen.core.decisions import Decision, contenders
 from reportgen.core.results import QUESTIONS, Results
 from reportgen.core.signatures import Signature, signed_checks
-from reportgen.report.decisions import Decision, describe_miss
-from reportgen.report.numbers import gate_value, shown_gate
+from reportgen.report.decisions import describe_miss, section_label
+from reportgen.report.numbers import gate_name, gate_value
 
 ASKS = {
     "fidelity": "Do the samples look like the real thing?",
@@ -35,27 +35,31 @@ def human_checks(results: Results, signatures: list[Signature]) -> list[Check]:
 
 
 def failures(results: Results) -> list[tuple[str, str, str, str]]:
-    """Section title, candidate, status and cause of each gate missed by a set that is not constructed."""
+    """Section, candidate, status and cause of each verdict that fails the run."""
+    rivals = {section.name: contenders(results, section) for section in results.sections}
     return [
-        (section.title, verdict.candidate, verdict.status, describe_miss(results, verdict))
-        for section in results.sections
-        for verdict in results.verdicts
-        if verdict.section == section.name and verdict.status != "pass" and verdict.candidate in section.in_earnest
+        (section_label(results, results.section(v.section)), v.candidate, v.status, describe_miss(results, v))
+        for v in results.verdicts
+        if v.section and v.status != "pass" and v.candidate in rivals[v.section]
     ]
 
 
 def gate_rows(results: Results, name: str) -> list[tuple[str, str, str]]:
     """Gate, value and status of each of one candidate's verdicts."""
-    metrics = {section.name: section.metrics for section in results.sections}
+    verdicts = [verdict for verdict in results.verdicts if verdict.candidate == name]
+    is_spread = sum(name in section.genuine for section in results.sections) > 1
     rows: list[tuple[str, str, str]] = []
-    for verdict in (verdict for verdict in results.verdicts if verdict.candidate == name):
+    for verdict in verdicts:
         if verdict.section is None:
-            rows.append((verdict.gate, "human check", verdict.status))
+            rows.append((verdict.gate, (verdict.status == "fail" and verdict.reason) or "human check", verdict.status))
+            continue
+        section = results.section(verdict.section)
+        place = f", in {section_label(results, section)}" * is_spread
+        if not section.gate(verdict.gate):
+            rows.append((f"Built-in check{place}", verdict.reason or "", verdict.status))
         else:
-            gate = Gate.parse(verdict.gate)
-            rows.append(
-                (shown_gate(gate, metrics[verdict.section][gate.metric]), gate_value(results, verdict), verdict.status)
-            )
+            value = "; ".join(filter(None, (gate_value(results, verdict), verdict.reason)))
+            rows.append((gate_name(results, verdict) + place, value, verdict.status))
     return rows
 
 
@@ -65,6 +69,6 @@ def evidence(results: Results, decision: Decision) -> dict[str, list[str]]:
     for section in decision.sections:
         measured = {m.metric for m in results.select(section=section.name) if m.value is not None}
         for key, metric in section.metrics.items():
-            if key in measured:
+            if key in measured and metric.review_above is None:
                 labels[metric.question][metric.label] = None
     return {question: list(found) for question, found in labels.items()}

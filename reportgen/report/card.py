@@ -5,18 +5,20 @@ import shutil
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from reportgen.core.decisions import Decision, decide_all
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.files import replacing, write_text
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.results import InputRecord, Results, Section
 from reportgen.inputs.sources import TORCHVISION
-from reportgen.report.decisions import Decision, contenders, decisions_of, ranked
+from reportgen.report.decisions import decisions_of
 from reportgen.report.exports import results_latex, write_results_csv
 from reportgen.report.markdown import escape, stripped
 from reportgen.report.pages import Report, tidy
 from reportgen.report.readme import MARK, earlier_dataset, updated_card
 
 CARD, FIGURES = "card/README.md", "reportgen-figures"
+_UNCONDITIONAL = "unconditional-image-generation"
 
 Entry = dict[str, Any]
 """One model of a card's `model-index`."""
@@ -24,14 +26,12 @@ Entry = dict[str, Any]
 
 def _subject(results: Results, name: str | None) -> tuple[str, Decision]:
     """The candidate that the card is about: the one named, or else the recommended one, or else the first in rank."""
-    decisions = {c: decision for decision in decisions_of(results) for s in decision.sections for c in contenders(s)}
+    decisions = {contender: decision for decision in decisions_of(results) for contender in decision.contenders}
     if not decisions:
         raise InputError("every candidate in this report is constructed, so there is no model to describe")
     if name is None:
-        decision = next(iter(decisions.values()))
-        lead = decision.sections[0]
-        order = ranked(results, lead, lead.rank_by, contenders(lead))
-        name = decision.choice or (order[0].candidate if order else next(iter(decisions)))
+        first = next(iter(decisions.values()))
+        name = (first.leaders or first.contenders)[0]
     if name not in decisions:
         raise InputError(f"the report has no model named '{name}'; {suggest(name, decisions)}")
     return name, decisions[name]
@@ -58,6 +58,7 @@ def _model_index(results: Results, sections: list[Section], name: str, dataset: 
         reference = _reference(section)
         origin = {"sha256": reference.sha256} if reference else {"section": section.name}
         named = {"type": dataset, "name": dataset} if dataset else earlier_dataset(card, origin) or _dataset_of(section)
+        task = next(c.task for c in section.candidates if c.name == name) or _UNCONDITIONAL
         for found in results.select(name, section=section.name):
             # A leaderboard would show the number without the warning that goes with a substitute network.
             if found.value is not None and not found.substitute:
@@ -65,7 +66,7 @@ def _model_index(results: Results, sections: list[Section], name: str, dataset: 
                 encoder = found.encoder and found.encoder + ", custom weights" * is_custom
                 entries.append(
                     EvalResult(
-                        task_type="unconditional-image-generation",
+                        task_type=task,
                         dataset_type=named["type"],
                         dataset_name=named["name"],
                         dataset_args=origin,
@@ -87,7 +88,7 @@ class _Card:
     def __init__(self, report: Report, candidate: str | None) -> None:
         self._results = report.results
         self.name, decision = _subject(report.results, candidate)
-        self._sections = [s for s in decision.sections if self.name in contenders(s) and not s.error]
+        self._sections = [s for s in decision.sections if self.name in s.genuine and not s.error]
         self.charts = {
             f"{s.name}-{chart.name}.svg": (s.name, chart)
             for s in self._sections
@@ -114,7 +115,7 @@ def is_current(folder: Path) -> bool:
     """Whether reportgen's part of the report's card is what the results and signatures give now."""
     report, path = Report.open(folder, folder / "card"), folder / CARD
     text = _read(path)
-    cards = (_Card(report, name) for name in {name for s in report.results.sections for name in contenders(s)})
+    cards = (_Card(report, name) for decision in decide_all(report.results) for name in decision.contenders)
     return any(card.put_into(text, card.entry(None, text), path) == text for card in cards)
 
 

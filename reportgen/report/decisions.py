@@ -1,139 +1,183 @@
-"""The recommendation, and the reasons for it."""
+"""A decision in words."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
 
-from reportgen.core.gates import Gate
+from reportgen.core.decisions import Decision, contenders, decide_all, ranked, ranks_in
 from reportgen.core.results import Measurement, Results, Section, Verdict
-from reportgen.report.numbers import gate_value, shown_gate, shown_value
+from reportgen.core.text import listed
+from reportgen.core.verdicts import TRIPPED
+from reportgen.report.numbers import gate_name, gate_value, number, shown_apart, shown_value
 
 _NAMED_AT_MOST = 4
 _EVERY_GATE = {1: "the gate", 2: "both gates"}
 
 
-@dataclass(frozen=True)
-class Decision:
-    """One choice among candidates. Sections that share a candidate are decided together."""
-
-    sections: list[Section]
-    outcome: Literal["recommended", "pending", "none", "ungated"]
-    headline: str
-    reasons: list[str]
-    choice: str | None = None
-
-    @property
-    def title(self) -> str:
-        return " and ".join(section.title for section in self.sections)
+def _few(names: Sequence[str]) -> str:
+    return listed(names, most=_NAMED_AT_MOST)
 
 
-def contenders(section: Section) -> list[str]:
-    """Who can be recommended. Real data beside a generator's is a yardstick, not a rival."""
-    has_generated = any(candidate.origin == "generated" for candidate in section.candidates)
-    excluded = ("constructed", "real") if has_generated else ("constructed",)
-    return [candidate.name for candidate in section.candidates if candidate.origin not in excluded]
-
-
-def ranked(
-    results: Results, section: Section, metric: str, names: Sequence[str], encoder: str | None = None
-) -> list[Measurement]:
-    """The named candidates' values of a metric, best first."""
-    found = (next(results.select(name, metric, encoder, section.name), None) for name in names)
-    sign = -1 if section.metrics[metric].better == "higher" else 1
-    return sorted((m for m in found if m and m.value is not None), key=lambda m: sign * (m.value or 0))
+def section_label(results: Results, section: Section) -> str:
+    """Its title, or its name where another section has the same title."""
+    return section.title if sum(other.title == section.title for other in results.sections) == 1 else section.name
 
 
 def describe_miss(results: Results, verdict: Verdict) -> str:
-    """The gate that a verdict is about, with the value that missed it or the reason."""
-    section = next(section for section in results.sections if section.name == verdict.section)
-    gate = Gate.parse(verdict.gate)
-    shown = shown_gate(gate, section.metrics[gate.metric])
+    """The gate that a verdict is about, with the value that missed it or the reason. For a hold, its cause."""
+    assert verdict.section
+    if not results.section(verdict.section).gate(verdict.gate):
+        return verdict.reason or verdict.gate
+    shown = gate_name(results, verdict)
     if verdict.status == "unmeasured":
         return f"{shown}, which is unmeasured: {verdict.reason}"
-    is_plain_miss = verdict.status == "fail" or (gate.review and verdict.status == "review")
+    is_plain_miss = verdict.status == "fail" or verdict.reason == TRIPPED
     return f"{shown}, at {gate_value(results, verdict)}" + ("" if is_plain_miss else f": {verdict.reason}")
 
 
-def decisions_of(results: Results) -> list[Decision]:
-    groups: list[list[Section]] = []
-    for section in results.sections:
-        linked = [g for g in groups if any(set(contenders(section)) & set(contenders(other)) for other in g)]
-        merged = sorted([*(member for group in linked for member in group), section], key=results.sections.index)
-        position = groups.index(linked[0]) if linked else len(groups)
-        groups = [group for group in groups if group not in linked]
-        groups.insert(position, merged)
-    return [_decide(results, group) for group in groups]
+@dataclass(frozen=True)
+class WordedDecision(Decision):
+    results: Results
+
+    @property
+    def title(self) -> str:
+        return listed([section_label(self.results, section) for section in self.sections])
+
+    @property
+    def headline(self) -> str:
+        leaders = listed(self.leaders, "or", _NAMED_AT_MOST)
+        return {
+            "recommended": f"Recommended: {leaders}",
+            "tied": f"A tie: choose {leaders}",
+            "pending": f"Recommended once the human checks are signed: {leaders}"
+            if self.choice
+            else f"A tie, once the human checks are signed: choose {leaders}",
+            "none": "No candidate qualifies",
+            "ungated": "No gates were declared, so nothing is recommended",
+            "yardsticks": "Only real yardsticks were measured here, so nothing is recommended",
+        }[self.outcome]
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        if failed := [f"{self._label(section)} failed: {section.error}" for section in self.sections if section.error]:
+            return sorted(failed)
+        if not self.contenders:
+            return ["Every set here is constructed to show a fault."] * (not self.sections[0].genuine)
+        rejections = [
+            f"The check “{check.gate}” fails: {check.reason}" for check in self.open_checks if check.status == "fail"
+        ]
+        if not self.qualified:
+            ranking = self._ranking() if len(self.contenders) > 1 else ()
+            return [*rejections, *self._holds(), *self._misses(), *ranking]
+        return [*self._passing(), *self._ranking(), *self._holds(), *self._misses(), *self._trade_offs()]
+
+    def _label(self, section: Section) -> str:
+        return section_label(self.results, section)
+
+    def _place(self, section: Section) -> str:
+        return f" in {self._label(section)}" if len(self.sections) > 1 else ""
+
+    def _passing(self) -> Iterator[str]:
+        if gates := sum(len(section.gates) for section in self.sections):
+            verb = "passes" if len(self.leaders) == 1 else "pass"
+            yield f"{_few(self.leaders)} {verb} {_EVERY_GATE.get(gates, f'all {gates} gates')}."
+
+    def _holds(self) -> Iterator[str]:
+        by_check = defaultdict(list)
+        for section in sorted(self.sections, key=lambda section: section.name):
+            for hold in sorted(section.holds, key=lambda hold: hold.candidate):
+                if hold.candidate in contenders(self.results, section):
+                    text = f"{hold.candidate} is held at review{self._place(section)}: {hold.reason}."
+                    by_check[hold.check].append(text)
+        for _, texts in sorted(by_check.items()):
+            yield from texts[:_NAMED_AT_MOST]
+            if more := len(texts[_NAMED_AT_MOST:]):
+                yield f"The same check holds {more} more."
+
+    def _misses(self) -> Iterator[str]:
+        texts = []
+        for name in self.contenders:
+            places = ((self.results.section(v.section or ""), v) for v in self.misses.get(name, ()))
+            gates = [
+                (f"(in {self._label(section)}) " if len(self.sections) > 1 else "") + describe_miss(self.results, v)
+                for section, v in places
+                if section.gate(v.gate)
+            ]
+            gates += [f"the gates of {self._label(section)}: not measured" for section in self.absent.get(name, ())]
+            if gates:
+                texts.append(f"{name} does not pass {'; '.join(gates)}.")
+        yield from texts if len(texts) <= _NAMED_AT_MOST else [f"{len(texts)} candidates do not pass every gate."]
+
+    def _ranking(self) -> Iterator[str]:
+        pool = self.qualified or self.contenders
+        if not self.ranked_in and len(pool) > 1:
+            yield "They cannot be ranked, since no section has values for them side by side."
+        firsts = {}
+        for section in self.ranked_in:
+            ranks = ranks_in(self.results, section, pool)
+            firsts[self._label(section)] = [name for name in ranks if ranks[name] == min(ranks.values())]
+            yield from self._ranking_in(section, pool, firsts[self._label(section)])
+        if len({tuple(names) for names in firsts.values()}) > 1:
+            leads = "; ".join(f"{label} favours {_few(names)}" for label, names in firsts.items())
+            means = [f"{name} {number(float(rank), 3)}" for name, rank in self.mean_ranks.items()]
+            yield f"The datasets disagree: {leads}. Their mean ranks decide: {_few(means)}."
+        if self.ranked_in and len(pool) > 1:
+            for label in sorted(self._label(section) for section in self.sections if section not in self.ranked_in):
+                yield f"{label} does not have values for all of them, and plays no part in the ranking."
+
+    def _ranking_in(self, section: Section, pool: Sequence[str], firsts: Sequence[str]) -> Iterator[str]:
+        metric = section.metrics[section.rank_by]
+        label = metric.label + self._place(section)
+
+        def order_of(names: Sequence[str]) -> list[Measurement]:
+            return ranked(self.results, section, section.rank_by, names)
+
+        # The runner-up may be one that does not pass, as long as none such comes first.
+        order = order_of(contenders(self.results, section))
+        merits = [metric.merit(found.value or 0) for found in order]
+        if [found.candidate for found in order[: merits.count(merits[0])]] != firsts:
+            order = order_of(pool)
+        first = order[0]
+        if len(order) == 1:
+            yield f"{label} of {first.candidate}: {shown_value(first, metric)}."
+            return
+        everyone = order_of([candidate.name for candidate in section.candidates])
+        is_best = metric.merit(everyone[0].value or 0) == metric.merit(first.value or 0)
+        among = "those that qualify" if len(order) < len(merits) else "the models"
+        if len(firsts) > 1:
+            tie = f"{_few(firsts)} tie on {label}, at {shown_value(first, metric)}."
+            yield tie if is_best else f"Among {among}, {tie}"
+            return
+        second = order[1]
+        values = f"{' against '.join(shown_apart(first, second, metric))} for {second.candidate}"
+        if is_best:
+            yield f"{first.candidate} ranks first by {label}: {values}."
+        else:
+            yield f"Among {among}, {first.candidate} has the best {label}: {values}."
+        for comparison in section.comparisons:
+            is_pair = {comparison.first, comparison.second} == {first.candidate, second.candidate}
+            if is_pair and comparison.encoder == first.encoder and comparison.too_close:
+                by = section.metrics[comparison.metric].label
+                yield f"The two are too close to call: the 95% interval of their difference in {by} includes zero."
+
+    def _trade_offs(self) -> Iterator[str]:
+        """Where another candidate beats the leader, since one number never tells the whole story."""
+        if len(self.leaders) != 1:
+            return
+        best, leads = self.leaders[0], defaultdict(list)
+        for section in sorted(self.sections, key=lambda section: section.name):
+            rivals = contenders(self.results, section)
+            for key, metric in section.metrics.items():
+                is_told = metric.better and (metric.headline or key == section.rank_by)
+                order = ranked(self.results, section, key, rivals) if is_told else []
+                own = next((found for found in order if found.candidate == best), None)
+                if own and metric.merit(order[0].value or 0) > metric.merit(own.value or 0):
+                    values = " against ".join(shown_apart(order[0], own, metric))
+                    leads[order[0].candidate].append(f"{metric.label}{self._place(section)} ({values})")
+        for name, metrics in sorted(leads.items()):
+            yield f"{name} is ahead of {best} on {' and '.join(metrics)}."
 
 
-def _decide(results: Results, sections: list[Section]) -> Decision:
-    lead = sections[0]
-    names = list(dict.fromkeys(name for section in sections for name in contenders(section)))
-    if failed := next((section for section in sections if section.error), None):
-        return Decision(sections, "none", "No candidate qualifies", [f"{failed.title} failed: {failed.error}"])
-    if not names:
-        return Decision(sections, "none", "No candidate qualifies", ["Every set here is constructed to show a fault."])
-    misses: dict[str, list[str]] = {name: [] for name in names}
-    for verdict in results.verdicts:
-        if verdict.status != "pass" and any(
-            s.name == verdict.section and verdict.candidate in contenders(s) for s in sections
-        ):
-            misses[verdict.candidate].append(describe_miss(results, verdict))
-    for section in (section for section in sections if section.gates):
-        for name in (name for name in names if name not in contenders(section)):
-            misses[name].append(f"the gates of {section.title}: not measured")
-    missing = [f"{name} does not pass {'; '.join(gates)}." for name, gates in misses.items() if gates]
-    if len(missing) > _NAMED_AT_MOST:
-        missing = [f"{len(missing)} candidates do not pass every gate."]
-    passing = [name for name in names if not misses[name]]
-    if not passing:
-        ranking = _ranking(results, lead, names) if len(names) > 1 else ()
-        return Decision(sections, "none", "No candidate qualifies", [*missing, *ranking])
-    order = ranked(results, lead, lead.rank_by, passing)
-    best = order[0].candidate if order else passing[0]
-    leads_all = [found.candidate for found in ranked(results, lead, lead.rank_by, names)[:1]] == [best]
-    context = [
-        *_ranking(results, lead, names if leads_all else passing),
-        *missing,
-        *_trade_offs(results, sections, best),
-    ]
-    gates = sum(len(section.gates) for section in sections)
-    if not gates:
-        return Decision(sections, "ungated", "No gates were declared, so nothing is recommended", context)
-    reasons = [f"{best} passes {_EVERY_GATE.get(gates, f'all {gates} gates')}.", *context]
-    if any(v.section is None and v.status != "pass" for v in results.verdicts):
-        return Decision(sections, "pending", f"Recommended once the human checks are signed: {best}", reasons, best)
-    return Decision(sections, "recommended", f"Recommended: {best}", reasons, best)
-
-
-def _ranking(results: Results, section: Section, names: list[str]) -> Iterator[str]:
-    metric = section.metrics[section.rank_by]
-    order = ranked(results, section, section.rank_by, names)
-    if len(order) == 1 and len(names) == 1:
-        yield f"{metric.label} of {names[0]}: {shown_value(order[0], metric)}."
-    if len(order) < 2:
-        return
-    first, second = order[:2]
-    if first.value == second.value:
-        yield f"{first.candidate} and {second.candidate} tie on {metric.label}, at {shown_value(first, metric)}."
-    else:
-        values = f"{shown_value(first, metric)} against {shown_value(second, metric)}"
-        yield f"{first.candidate} ranks first by {metric.label}: {values} for {second.candidate}."
-    for comparison in section.comparisons:
-        is_pair = {comparison.first, comparison.second} == {first.candidate, second.candidate}
-        if is_pair and comparison.encoder == first.encoder and comparison.too_close:
-            label = section.metrics[comparison.metric].label
-            yield f"The two are too close to call: the 95% interval of their difference in {label} includes zero."
-
-
-def _trade_offs(results: Results, sections: list[Section], best: str) -> Iterator[str]:
-    """Where another candidate beats the leader, since one number never tells the whole story."""
-    leads: dict[str, list[str]] = {}
-    for section in sections:
-        for key, metric in section.metrics.items():
-            order = ranked(results, section, key, contenders(section)) if metric.headline and metric.better else []
-            own = next((found for found in order if found.candidate == best), None)
-            if own and order[0].value != own.value:
-                values = f"{shown_value(order[0], metric)} against {shown_value(own, metric)}"
-                leads.setdefault(order[0].candidate, []).append(f"{metric.label} ({values})")
-    for name, metrics in leads.items():
-        yield f"{name} is ahead of {best} on {' and '.join(metrics)}."
+def decisions_of(results: Results) -> list[WordedDecision]:
+    return [WordedDecision(**vars(decision), results=results) for decision in decide_all(results)]

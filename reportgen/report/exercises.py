@@ -3,11 +3,11 @@
 import random
 from dataclasses import dataclass
 
+from reportgen.core.decisions import contenders
 from reportgen.core.gates import Gate
 from reportgen.core.intervals import wilson_interval
 from reportgen.core.results import Measurement, Metric, Results, Section, Status
 from reportgen.core.verdicts import decide
-from reportgen.report.decisions import contenders
 from reportgen.report.numbers import shown_gate, shown_value
 from reportgen.report.tables import SectionTables
 
@@ -46,7 +46,8 @@ def variant_of(results: Results, section: Section, rng: random.Random) -> Varian
         gate.threshold = f"{float(gate.limit) * 0.9:.2g}" if gate.limit else "0.1"
     outcomes = [(found.candidate, shown_value(found, metric), decide(gate, found)[0]) for found in chosen]
     factor, share = rng.choice((4, 10, 25)), None
-    sampled = [m for m in results.select(section=section.name) if m.candidate in contenders(section)]
+    rivals = contenders(results, section)
+    sampled = [m for m in results.select(section=section.name) if m.candidate in rivals]
     if shares := [m for m in sampled if m.total and m.independent and not m.draws]:
         found = rng.choice([m for m in shares if m.count not in (0, m.total)] or shares)
         intervals = [wilson_interval((found.count or 0) * times, (found.total or 0) * times) for times in (1, factor)]

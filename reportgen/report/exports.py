@@ -5,9 +5,8 @@ import textwrap
 from pathlib import Path
 
 from reportgen.core.files import write_csv
-from reportgen.core.intervals import interval_of
 from reportgen.core.results import Metric, Results
-from reportgen.report.numbers import shown_value
+from reportgen.report.numbers import shown_interval, shown_value
 from reportgen.report.tables import SectionTables
 
 _LATEX = {
@@ -39,7 +38,9 @@ def _heading(metric: Metric) -> str:
 
 def write_results_csv(results: Results, path: Path) -> None:
     keys = ("section", "candidate", "metric", "encoder", "value", "n", "reason")
-    intervals = [interval_of(found) or (None, None) for found in results.measurements]
+    intervals = [
+        shown_interval(m, results.section(m.section).metrics[m.metric]) or (None, None) for m in results.measurements
+    ]
     columns = {key: [getattr(found, key) for found in results.measurements] for key in keys}
     write_csv(path, columns | {"low_95": [low for low, _ in intervals], "high_95": [high for _, high in intervals]})
 

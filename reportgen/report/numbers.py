@@ -1,6 +1,5 @@
 """How numbers are written."""
 
-import math
 from fractions import Fraction
 
 from reportgen.core.gates import Gate
@@ -37,13 +36,27 @@ def shown_value(found: Measurement, metric: Metric) -> str:
     return _written(found.value, metric)
 
 
+def shown_apart(first: Measurement, second: Measurement, metric: Metric) -> tuple[str, str]:
+    """Two values, with enough digits to show that they differ."""
+    for extra_digits in range(8):
+        texts = _written(first.value, metric, extra_digits), _written(second.value, metric, extra_digits)
+        if texts[0] != texts[1]:
+            break
+    return texts
+
+
+def shown_interval(found: Measurement, metric: Metric) -> tuple[float, float] | None:
+    """The 95% interval, cut to the values that the metric can take."""
+    interval = interval_of(found)
+    return interval and (metric.clamp(interval[0]), metric.clamp(interval[1]))
+
+
 def shown_uncertainty(found: Measurement, metric: Metric) -> str:
     """The 95% interval where there is one, or else the spread."""
-    if interval := interval_of(found):
+    if interval := shown_interval(found, metric):
         if interval[0] == interval[1]:
             return "all draws equal" if found.draws else ""
-        least, most = metric.bounds or (0 if metric.kind == "count" else -math.inf, math.inf)
-        return " to ".join(_written(min(max(end, least), most), metric, -1) for end in interval)
+        return " to ".join(_written(end, metric, -1) for end in interval)
     return f"spread {number(found.spread, 2)}" if found.spread is not None else ""
 
 
@@ -71,10 +84,23 @@ def value_against(found: Measurement, metric: Metric, gate: Gate) -> str:
     return f"{text} ({found.count:,} of {found.total:,})" if found.total else text
 
 
+def _gated(results: Results, verdict: Verdict) -> tuple[Gate, Metric, Measurement | None] | None:
+    if verdict.section is None or not (gate := (section := results.section(verdict.section)).gate(verdict.gate)):
+        return None
+    return gate, section.metrics[gate.metric], gated_measurement(results, section, verdict.candidate, gate)
+
+
+def gate_name(results: Results, verdict: Verdict) -> str:
+    """What a verdict is about. Where several encoders give the metric, the one that decided is named."""
+    if not (gated := _gated(results, verdict)):
+        return verdict.gate
+    gate, metric, found = gated
+    if found and len(list(results.select(verdict.candidate, gate.metric, section=verdict.section))) > 1:
+        gate = gate.model_copy(update={"encoder": found.encoder})
+    return shown_gate(gate, metric)
+
+
 def gate_value(results: Results, verdict: Verdict) -> str:
-    """The value that a verdict rests on; empty for a human check."""
-    for section in (section for section in results.sections if section.name == verdict.section):
-        gate = Gate.parse(verdict.gate)
-        if found := gated_measurement(results, section, verdict.candidate, gate):
-            return value_against(found, section.metrics[gate.metric], gate)
-    return ""
+    """The value that a verdict on a gate rests on."""
+    gated = _gated(results, verdict)
+    return value_against(gated[2], gated[1], gated[0]) if gated and gated[2] else ""

@@ -16,7 +16,7 @@ from reportgen.core.signatures import Signature, read_signatures, signed_checks
 from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, load_results, was_edited
 from reportgen.core.verdicts import judge
 from reportgen.report import brief
-from reportgen.report.decisions import decisions_of
+from reportgen.report.decisions import decisions_of, section_label
 from reportgen.report.figures import Figures
 from reportgen.report.markdown import stripped
 from reportgen.report.numbers import shown_value
@@ -45,11 +45,14 @@ class Report:
         self.templates = Templates(custom / "templates")
         self.saved = {s.name: SavedSection(results, s, evidence) for s in results.sections}
         self.figures = {name: Figures(saved, assets) for name, saved in self.saved.items()}
+        decisions = decisions_of(results)
         self.context: dict[str, Any] = {
             "results": results,
             "plan": results.plan,
-            "decisions": decisions_of(results),
-            "tables": {section.name: SectionTables(results, section) for section in results.sections},
+            "decisions": decisions,
+            "tables": {s.name: SectionTables(results, s, d.qualified) for d in decisions for s in d.sections},
+            "unstarred": {section.name: SectionTables(results, section) for section in results.sections},
+            "label": lambda section: section_label(results, section),
             "figures": self.figures,
             "checks": brief.human_checks(results, signatures),
             "failures": brief.failures(results),
@@ -98,7 +101,7 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
         *(
             (
                 s.name,
-                stripped(s.title),
+                stripped(section_label(results, s)),
                 "failed.md.j2" if s.error else f"suites/{s.suite}.md.j2",
                 report.section_context(s.name),
             )

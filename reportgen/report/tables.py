@@ -1,15 +1,16 @@
 """The tables that every suite gets: values at a glance, values by question, and gates."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from markupsafe import Markup
 
+from reportgen.core.decisions import ranked
 from reportgen.core.results import QUESTIONS, CandidateRecord, Measurement, Metric, Results, Section
-from reportgen.report.decisions import contenders, ranked
 from reportgen.report.markdown import escape, join, markup, table
-from reportgen.report.numbers import gate_value, number, shown_gate, shown_uncertainty, shown_value
+from reportgen.report.numbers import gate_name, gate_value, number, shown_uncertainty, shown_value
 
 _SIGNS = {"pass": "✓", "fail": "✗", "review": "!", "inconclusive": "≈", "unmeasured": "?"}
 _ARROWS = {"higher": "\u00a0↑", "lower": "\u00a0↓", None: ""}
@@ -20,6 +21,10 @@ Column = tuple[str, str | None]
 
 def badge(status: str) -> Markup:
     return markup('<span class="rg-status rg-{}">{} {}</span>', status, _SIGNS[status], status)
+
+
+def _headed(metric: Metric) -> str:
+    return metric.label + (_ARROWS[metric.better] if metric.ideal is None else f"\u00a0(best:\u00a0{metric.ideal:g})")
 
 
 def candidate_cell(candidate: CandidateRecord) -> Markup:
@@ -34,8 +39,10 @@ def candidate_cell(candidate: CandidateRecord) -> Markup:
 class SectionTables:
     results: Results
     section: Section
+    qualified: Sequence[str] = ()
+    """The candidates among whom the best value is starred."""
 
-    @property
+    @cached_property
     def columns(self) -> list[Column]:
         """What was measured, in the order of the suite's catalog."""
         measured = dict.fromkeys((m.metric, m.encoder) for m in self.results.select(section=self.section.name))
@@ -70,20 +77,25 @@ class SectionTables:
     def _find(self, name: str, column: Column) -> Measurement | None:
         return next(self.results.select(name, *column, self.section.name), None)
 
+    @cached_property
+    def _starred(self) -> set[tuple[str, Column]]:
+        starred = set()
+        for key, encoder in self.columns:
+            metric = self.section.metrics[key]
+            order = ranked(self.results, self.section, key, self.qualified, encoder) if metric.better else []
+            merits = [metric.merit(found.value or 0) for found in order]
+            if len(set(merits)) > 1:
+                starred |= {(found.candidate, (key, encoder)) for found in order[: merits.count(merits[0])]}
+        return starred
+
     def _value(self, found: Measurement, column: Column) -> Markup:
-        metric = self.section.metrics[found.metric]
-        text = shown_value(found, metric)
-        order = (
-            ranked(self.results, self.section, found.metric, contenders(self.section), column[1])
-            if metric.better
-            else []
-        )
-        is_best = len({m.value for m in order}) > 1 and found in order and found.value == order[0].value
+        text = shown_value(found, self.section.metrics[found.metric])
+        is_best = (found.candidate, column) in self._starred
         return markup('<strong class="rg-best">{}</strong>', text) if is_best else escape(text)
 
     def _header(self, column: Column, with_encoder: bool) -> Markup:
         metric = self.section.metrics[column[0]]
-        label = metric.label + _ARROWS[metric.better]
+        label = _headed(metric)
         return markup("{} <small>{}</small>", label, column[1]) if with_encoder and column[1] else escape(label)
 
     def at_a_glance(self, encoder: str | None = None) -> Markup:
@@ -146,12 +158,13 @@ class SectionTables:
             metric, found = self.section.metrics[key], self._find(name, (key, encoder))
             if found and found.value is not None:
                 values = [shown_value(found, metric), shown_uncertainty(found, metric), number(found.n)]
-                rows.append([metric.label + _ARROWS[metric.better], metric.question, encoder, *values])
+                rows.append([_headed(metric), metric.question, encoder, *values])
         return table(["Metric", "Question", "Encoder", "Value", "95% interval or spread", "n"], rows, text_columns=3)
 
     @property
     def gate_names(self) -> list[str]:
-        return [shown_gate(gate, self.section.metrics[gate.metric]) for gate in self.section.gates]
+        verdicts = {v.gate: v for v in self.results.verdicts if v.section == self.section.name}
+        return [gate_name(self.results, verdicts[str(gate)]) for gate in self.section.gates]
 
     def undefined(self) -> dict[tuple[str, str], list[str]]:
         """The candidates that lack a value, by metric label and reason."""

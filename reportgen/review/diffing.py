@@ -44,9 +44,8 @@ def _change(old: Measurement | None, new: Measurement | None, metric: Metric) ->
         return f"not compared: n went from {old.n:,} to {new.n:,}"
     step = new.value - old.value
     size = f"{number(abs(step) * 100, 3)} points" if metric.kind == "share" else number(abs(step), 3)
-    direction = (
-        "" if metric.better is None else " (better)" if (step > 0) == (metric.better == "higher") else " (worse)"
-    )
+    gain = metric.merit(new.value) - metric.merit(old.value) if metric.better else 0
+    direction = " (better)" if gain > 0 else " (worse)" if gain < 0 else ""
     return f"{'up' if step > 0 else 'down'} {size}{direction}"
 
 

@@ -32,7 +32,7 @@ def _named_by_plan(project: Path | None) -> list[Source]:
 def find_inputs(results: Results, project: Path | None, folders: Sequence[Path]) -> Iterator[Located]:
     """Each input, in the project or in or just below the folders. Among equal names, the right content wins."""
     planned = _named_by_plan(project)
-    digest = functools.cache(lambda path: Source("", path).digest)
+    digest = functools.cache(lambda path, without: Source("", path, without=without).digest)
 
     def places(label: str) -> Iterator[Path]:
         name = PurePosixPath(label).name
@@ -47,5 +47,5 @@ def find_inputs(results: Results, project: Path | None, folders: Sequence[Path])
     for section in results.sections:
         for record in (record for record in section.inputs if not record.label.startswith(TORCHVISION)):
             paths = [path for path in places(record.label) if path.exists()]
-            same = next((path for path in paths if digest(path) == record.sha256), None)
+            same = next((path for path in paths if digest(path, tuple(record.without)) == record.sha256), None)
             yield Located(section.name, record, same or next(iter(paths), None), same is not None)

@@ -12,8 +12,8 @@ from reportgen.core.store import load_results
 from reportgen.pipeline import PAGES, render
 
 
-def sign(folder: Path, by: str, numbers: Sequence[int], note: str = "") -> Results:
-    """Sign the checks with these numbers, counted from 1, and render the report again."""
+def sign(folder: Path, by: str, numbers: Sequence[int], note: str = "", *, reject: bool = False) -> Results:
+    """Sign or reject the checks with these numbers, counted from 1, and render the report again."""
     results = load_results(folder)
     checks = results.plan.get("human_checks", [])
     if not checks:
@@ -25,7 +25,7 @@ def sign(folder: Path, by: str, numbers: Sequence[int], note: str = "") -> Resul
         unknown = "".join(f"there is no check {number}; " for number in numbers if not 1 <= number <= len(checks))
         raise InputError(f"{unknown}name each check that you sign with --check N:{listing}")
     OwnedFolder(folder).check_untouched(PAGES)
-    add_signatures(folder, results, [checks[number - 1] for number in dict.fromkeys(numbers)], by, note)
+    add_signatures(folder, results, [checks[number - 1] for number in dict.fromkeys(numbers)], by, note, reject)
     if (folder / "card").exists():
         log.warning("The card shows these checks as unsigned until it is written again.")
     return render(folder)

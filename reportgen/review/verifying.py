@@ -11,7 +11,7 @@ from pathlib import Path
 
 from reportgen.core.cache import without_cache
 from reportgen.core.errors import InputError
-from reportgen.core.results import Measurement, Results
+from reportgen.core.results import TIMINGS, Measurement, Results
 from reportgen.core.signatures import read_signatures, signed_checks
 from reportgen.core.store import RESULTS_FILE, load_results, was_edited
 from reportgen.core.verdicts import judge
@@ -23,7 +23,6 @@ from reportgen.review.page_check import PageCheck
 
 TOLERANCE = 1e-4
 """Relative. Other processors and devices round differently."""
-_TIMINGS = {"seconds"}
 
 
 @dataclass
@@ -72,7 +71,7 @@ def _differing(
     ours: Sequence[Measurement], theirs: Sequence[Measurement], source: str, tolerance: float
 ) -> Iterator[str]:
     saved, other = (
-        {_name(found): found.value for found in side if not (tolerance and found.metric in _TIMINGS)}
+        {_name(found): found.value for found in side if not (tolerance and found.metric in TIMINGS)}
         for side in (ours, theirs)
     )
     for name in saved | other:

@@ -53,6 +53,7 @@ class SuiteSettings(PlanModel):
     default_title: ClassVar[str]
     catalog: ClassVar[Mapping[str, Metric]]
     """Every metric that the suite can measure. The first one ranks the candidates unless the plan names another."""
+    unstated_is_model: ClassVar[bool] = True
 
     name: str = Field("", pattern=r"^([a-z0-9][a-z0-9_-]{0,59})?$")
     """The page's file name. Defaults to the suite's name."""
@@ -103,6 +104,13 @@ class SuiteSettings(PlanModel):
         """The declared gates, and any that other settings imply."""
         return self.gates
 
+    def least_gated_samples(self) -> int:
+        return 0
+
+    def real_sets(self) -> list[Source]:
+        """The reference, training and holdout sets, whose pictures stay private."""
+        return []
+
     def ranking_metric(self) -> str:
         return self.rank_by or next(iter(self.catalog))
 
@@ -112,7 +120,7 @@ class SuiteSettings(PlanModel):
 
     def measuring_keys(self) -> dict[str, Any]:
         """The settings that decide the numbers. Changing any other costs no new measuring."""
-        return self.model_dump(mode="json", exclude={"title", "gates", "rank_by"})
+        return self.model_dump(mode="json", exclude={"title", "gates", "rank_by", "least_samples"})
 
     def is_repeatable(self) -> bool:
         """Whether the settings and the sources' hashes fix the result, so that it may be taken from the cache."""

@@ -234,7 +234,7 @@ def test_the_cache_command_shows_and_clears_only_its_own(cli, empty_cache):
 def test_newer_or_damaged_results_are_refused(cli):
     write_project()
     cli("run", "--no-site")
-    for text, message in ((json.dumps(saved() | {"schema": 2}), "upgrade"), ("{", "not valid JSON"), ("{}", "damaged")):
+    for text, message in ((json.dumps(saved() | {"schema": 3}), "upgrade"), ("{", "not valid JSON"), ("{}", "damaged")):
         Path("report/results.json").write_text(text)
         result = cli("render")
         assert (result.exit_code, message in result.output) == (2, True)

@@ -107,6 +107,7 @@ class Settings(SuiteSettings):
         preset = PRESETS[self.centers if isinstance(self.centers, str) else DEFAULT_PRESET]
         notes: list[str] = []
         if isinstance(self.centers, Source):
+            self.centers.watch()
             found = read_points(self.centers)
             centers, label, notes = found.points, found.label, found.notes
         else:

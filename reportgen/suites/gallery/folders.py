@@ -3,7 +3,7 @@
 import difflib
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,8 +41,8 @@ class OpenGallery:
     """The files that receipts name and the gallery lacks."""
 
 
-def picture_names(folder: Path, label: str) -> list[str]:
-    names = [name for name in list_files(folder) if is_picture_name(name)]
+def picture_names(folder: Path, label: str, without: Collection[str] = ()) -> list[str]:
+    names = [name for name in list_files(folder, without) if is_picture_name(name)]
     if not names:
         raise InputError(f"{label} holds no pictures")
     return names
@@ -76,7 +76,7 @@ def _open(
     if folder is None:
         folder, split = oxford_pets.downloaded_pets(source.label)
         credit = credit or SharedCredit.model_validate(oxford_pets.CREDIT)
-    names = [name for name in picture_names(folder, source.label) if split is None or name in split]
+    names = [name for name in picture_names(folder, source.label, source.without) if split is None or name in split]
     index = FileIndex(Path(os.path.normpath(folder)).name, names)
     named = candidate.receipts or settings.receipts
     receipts_file = named.require_path("receipts") if named else find_receipts(folder)

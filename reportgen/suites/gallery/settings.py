@@ -50,6 +50,7 @@ class Settings(SuiteSettings):
     suite = "gallery"
     default_title = "Gallery: content, variety and provenance"
     catalog = METRICS
+    unstated_is_model = False  # Most galleries are photographs, whether or not they say so.
 
     candidates: OneOrMore[Gallery] = Field(min_length=1)  # type: ignore[assignment]
     """The galleries to judge."""

@@ -118,7 +118,7 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
             made = encoded(given)
             pairing = scorer.score(name, made)
             suspects = search.search(name, made, wanted) if search else None
-            if pairing and "kid" in wanted and len(made) > 1 and name in recorder.section.in_earnest:
+            if pairing and "kid" in wanted and len(made) > 1 and name in recorder.section.genuine:
                 pairings.setdefault(name, []).append(pairing)
             if story:
                 _record_counts(recorder, name, made, search, wanted)
@@ -191,7 +191,7 @@ def _note_disagreement(study: Study, recorder: Recorder) -> None:
     for key in ("fid", "kid"):
         orders = {}
         for name in names:
-            values = {candidate: recorder.mean(candidate, key, name) for candidate in recorder.section.in_earnest}
+            values = {candidate: recorder.mean(candidate, key, name) for candidate in recorder.section.genuine}
             orders[name] = [candidate for _, candidate in sorted((v, c) for c, v in values.items() if v is not None)]
         for first, second in combinations(names, 2):
             if orders[first] != orders[second]:

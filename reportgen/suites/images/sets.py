@@ -38,6 +38,7 @@ class GivenSet:
 
     @classmethod
     def open(cls, source: Source) -> Self:
+        source.watch()
         if array := feature_array(source):
             return cls(source.label, source.digest, features=(source, array))
         statistics = read_statistics(source)

@@ -133,6 +133,8 @@ class Settings(SuiteSettings):
     """A quick estimate from a seeded subset of this many from the reference and from each candidate."""
     neighbour_samples: int = Field(50_000, ge=6)
     """KID, CMMD and the neighbour metrics compare all pairs, and use a seeded subset of a set larger than this."""
+    least_samples: int = Field(100, ge=1)
+    """With fewer samples than this on either side, a gate on a whole-set metric is `inconclusive`."""
     explain: bool | None = None
     """Add the real-against-real baseline, controls and uncovered regions. On unless `metrics` is given."""
 
@@ -166,6 +168,12 @@ class Settings(SuiteSettings):
         if key in AGAINST_REFERENCE and not self.reference:
             return "reference"
         return "training" if key in AGAINST_TRAINING and not self.training else None
+
+    def least_gated_samples(self) -> int:
+        return self.least_samples
+
+    def real_sets(self) -> list[Source]:
+        return [source for source in (self.reference, self.training, self.holdout) if source]
 
     def named_metrics(self) -> list[str]:
         """The metrics that the user asked for by name. Where one cannot be measured, the report says why."""

@@ -10,6 +10,7 @@ from reportgen.core.files import replacing
 from reportgen.core.progress import log
 from reportgen.inputs.arrays import stored_arrays
 from reportgen.inputs.pictures import whole_pictures_only
+from reportgen.inputs.sources import unchanged
 from reportgen.suites.images.sets import GivenSet, encode, provenance
 from reportgen.suites.images.settings import Settings
 from reportgen.suites.images.study import cache_scope, load_encoders
@@ -30,11 +31,12 @@ def save_statistics(settings: Settings, out: Path, device: str, seed: int) -> Pa
         raise InputError(f"{out} must end in .npz")
     if out.exists() and not _is_ours(out):
         raise InputError(f"{out} was not written by reportgen; choose another --out")
-    given = GivenSet.open(settings.candidates[0].path[0])
+    source = settings.candidates[0].path[0]
+    given = GivenSet.open(source)
     encoder = load_encoders(settings)[0] if given.images else None
     if encoder and encoder.substitute:
         log.warning("The default weights could not be downloaded; these statistics use %s, and say so.", encoder.name)
-    with cache_scope(settings), whole_pictures_only():
+    with cache_scope(settings), unchanged([source]), whole_pictures_only():
         encoded = encode(given, encoder, device, seed, settings.samples)
     encoded.stated.clear()
     if encoded.gaussian is None:

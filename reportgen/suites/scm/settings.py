@@ -50,3 +50,6 @@ class Settings(SuiteSettings):
         if problems:
             raise ValueError("\n".join(problems))
         return self
+
+    def real_sets(self) -> list[Source]:
+        return [self.reference] if self.reference else []

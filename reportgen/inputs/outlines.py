@@ -1,0 +1,26 @@
+"""A picture's outline: a few grey pixels, enough to recognise a copy of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+SIDE = 16
+_ENOUGH = 256
+"""Larger pictures are thinned to about this side first, which is many times faster and changes little."""
+
+
+def grey_square(pixels: np.ndarray, side: int) -> np.ndarray:
+    """A uint8 grey copy, squeezed to a square."""
+    step = max(1, min(pixels.shape[:2]) // _ENOUGH)
+    image = Image.fromarray(pixels[step // 2 :: step, step // 2 :: step]).convert("L")
+    return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR))
+
+
+def outline_of(pixels: np.ndarray) -> bytes:
+    return grey_square(pixels, SIDE).tobytes()
+
+
+def stacked(outlines: Sequence[bytes]) -> np.ndarray:
+    """A uint8 row for each."""
+    return np.frombuffer(b"".join(outlines), np.uint8).reshape(-1, SIDE**2)
