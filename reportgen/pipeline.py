@@ -9,6 +9,7 @@ from pathlib import Path
 from reportgen.core.distributed import torchrun_team
 from reportgen.core.errors import ReportgenError, SuiteError
 from reportgen.core.folder import OwnedFolder
+from reportgen.core.places import Places, remember_places
 from reportgen.core.results import Results
 from reportgen.core.signatures import read_signatures, signed_checks
 from reportgen.core.store import CUSTOM, RESULTS_FILE, load_results, save_results
@@ -77,6 +78,8 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
             if source:
                 _copy_custom(source.require_path(kind), staging / CUSTOM / kind)
         publish(results, staging, staging, plan.out, site=site)
+        paths = {s.name: {key: source.path for key, source in sources_in(s) if source.path} for s in plan.sections}
+        remember_places(results, Places(project=plan.base, inputs=paths))
     earlier.warn_of_outdated(results)
     if plan.embed_in and site:
         from reportgen.report.embedding import embed_pages

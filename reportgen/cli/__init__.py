@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from reportgen.cli import coverage, gallery, images, plans, reports, scm, synthesis
+from reportgen.cli.messages import say, show_messages
+from reportgen.core.text import plain_lines
 
 
 class _Group(click.Group):
@@ -17,6 +19,9 @@ class _Group(click.Group):
             return super().invoke(context)
         except ReportgenError as error:
             message, status = str(error), error.exit_status
+        except click.UsageError as error:
+            error.message = plain_lines(error.message)  # type: ignore[misc]
+            raise
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -26,7 +31,7 @@ class _Group(click.Group):
             message, status = "out of memory; use fewer samples", 3
         except KeyboardInterrupt:
             message, status = "interrupted; the next run goes on from the finished work", 130
-        click.echo(f"Error: {message}", err=True)
+        say(f"Error: {message}", err=True)
         raise SystemExit(status)
 
 
@@ -35,8 +40,6 @@ class _Group(click.Group):
 @click.option("--verbose", is_flag=True, help="Show the traceback of a suite that fails.")
 def main(verbose: bool) -> None:
     """Judge generative image models and publish the evidence."""
-    from reportgen.cli.messages import show_messages
-
     show_messages(verbose)
 
 

@@ -13,7 +13,8 @@ from reportgen.cli.measuring import (
     run_and_report,
     seed_option,
 )
-from reportgen.cli.reports import serve_site
+from reportgen.cli.messages import say
+from reportgen.cli.reports import print_signatures, serve_site
 
 plan_argument = click.argument("plan", type=click.Path(path_type=Path), default="reportgen.yml")
 
@@ -53,7 +54,7 @@ def init(folder: Path, role: str) -> None:
     """Write a commented reportgen.yml to start from."""
     from reportgen.report.starters import write_starter
 
-    click.echo(f"Wrote {write_starter(folder, role)}. Set its paths and gates, then: reportgen run")
+    say(f"Wrote {write_starter(folder, role)}. Set its paths and gates, then: reportgen run")
 
 
 @click.command()
@@ -62,7 +63,9 @@ def init(folder: Path, role: str) -> None:
 @allow_code_option
 def run(plan: Path, allow_code: bool, **flags: Any) -> None:
     """Run a plan (default: reportgen.yml). Flags replace its keys; --gate adds to its gates."""
-    raise SystemExit(run_and_report(plan, given(flags), allow_code)[1])
+    folder, status = run_and_report(plan, given(flags), allow_code)
+    print_signatures(folder)
+    raise SystemExit(status)
 
 
 @click.command()
@@ -75,12 +78,12 @@ def freeze(plan: Path, replace: bool, allow_code: bool) -> None:
     from reportgen.plan import load_plan
 
     path = lock.freeze(load_plan(plan, allow_code=allow_code, freezing=True), replace=replace)
-    click.echo(f"Locked in {path}. Commit it: only then does it show that the gates came before the results.")
+    say(f"Locked in {path}. Commit it: only then does it show that the gates came before the results.")
 
 
 @click.command()
 @click.argument("kinds", nargs=-1, metavar="[KIND]...")
-@click.option("--clear", is_flag=True, help="Delete the named kinds; with none named, everything but downloads.")
+@click.option("--clear", is_flag=True, help="Delete the named kinds; with none named, all but downloads and places.")
 def cache(kinds: tuple[str, ...], clear: bool) -> None:
     """Show or clear what is stored between runs."""
     from rich.filesize import decimal
@@ -89,9 +92,9 @@ def cache(kinds: tuple[str, ...], clear: bool) -> None:
 
     if clear:
         clear_cache(kinds)
-    click.echo(cache_root())
+    say(cache_root())
     for kind, meaning in KINDS.items():
-        click.echo(f"  {kind:<9}{decimal(stored_bytes(kind)):>10}  {meaning}")
+        say(f"  {kind:<9}{decimal(stored_bytes(kind)):>10}  {meaning}")
 
 
 COMMANDS = (demo, init, run, freeze, cache)

@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from reportgen.cli.measuring import allow_code_option, device_option, given
+from reportgen.cli.messages import say
+from reportgen.core.text import plain_lines
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 report_argument = click.argument("report", type=click.Path(path_type=Path), default="report", metavar="[REPORT_DIR]")
@@ -17,8 +19,17 @@ def serve_site(report: Path, port: int = 8000) -> None:
     from reportgen.report.site import site_server
 
     with site_server(report, port) as server, suppress(KeyboardInterrupt):
-        click.echo(f"Serving at http://127.0.0.1:{server.server_port}/ (Ctrl-C stops)")
+        say(f"Serving at http://127.0.0.1:{server.server_port}/ (Ctrl-C stops)")
         server.serve_forever()
+
+
+def print_signatures(report: Path) -> None:
+    from reportgen.review.signing import standing_signatures
+
+    for signature in standing_signatures(report):
+        verb = "Rejected" if signature.rejected else "Signed"
+        note = f" Note: {signature.note}" if signature.note else ""
+        say(f"{verb} by {signature.by} on {signature.date}: “{signature.check}”{note}")
 
 
 @click.command()
@@ -28,7 +39,7 @@ def render(report: Path) -> None:
     from reportgen import pipeline
 
     pipeline.render(report)
-    click.echo(f"Site: {report / 'site' / 'index.html'}")
+    say(f"Site: {report / 'site' / 'index.html'}")
 
 
 @click.command()
@@ -49,7 +60,7 @@ def publish(report: Path, remote: str, branch: str, replace: bool) -> None:
     from reportgen.review.publishing import publish_site
 
     publish_site(report, remote, branch, replace=replace)
-    click.echo(f"Pushed the site to {branch} on {remote}")
+    say(f"Pushed the site to {branch} on {remote}")
 
 
 @click.command()
@@ -60,7 +71,7 @@ def handout(report: Path, seed: int | None) -> None:
     from reportgen.report.handout import write_handout
 
     for path in write_handout(report, seed):
-        click.echo(f"Wrote {path}")
+        say(f"Wrote {path}")
 
 
 @click.command()
@@ -74,9 +85,7 @@ def card(report: Path, update: Path | None, candidate: str | None, dataset: str 
     """Write a Hugging Face model card, with the results as LaTeX and CSV."""
     from reportgen.report.card import write_card
 
-    click.echo(
-        f"Wrote {write_card(report, candidate, update, dataset)}; results.tex and results.csv are in {report / 'card'}"
-    )
+    say(f"Wrote {write_card(report, candidate, update, dataset)}; results.tex and results.csv are in {report / 'card'}")
 
 
 @click.command()
@@ -92,19 +101,22 @@ def verify(report: Path, **flags: Any) -> None:
 
     findings = verifying.verify(report, **given(flags))
     for difference in findings.differences:
-        click.echo(f"Differs: {difference}")
+        say(f"Differs: {difference}")
     for label in findings.missing:
-        click.echo(f"Not checked: the input {label} was not found")
+        say(f"Not checked: the input {label} was not found")
     if findings.missing:
-        click.echo("Name the plan's folder with --project, or an input's with --data. Nothing was measured again.")
+        say("Name the plan's folder with --project, or an input's with --data. Nothing was measured again.")
     if findings.only_hashed:
-        click.echo("Other versions wrote this report, so some of its pages were only held to their recorded hashes.")
+        say("Other versions wrote this report, so some of its pages were only held to their recorded hashes.")
+    for hold in findings.later_holds:
+        say(f"A new run would hold at review {hold}")
+    print_signatures(report)
     if not findings.differences:
-        click.echo("The verdicts and pages follow from the results.")
-    if findings.differences or findings.missing:
-        raise SystemExit(1)
+        say("The verdicts and pages follow from the results.")
+    if findings.exit_status:
+        raise SystemExit(findings.exit_status)
     numbers = "Measuring again gave the same numbers." if flags["recompute"] else "Only --recompute checks the numbers."
-    click.echo(f"The inputs have their recorded hashes. {numbers}")
+    say(f"The inputs have their recorded hashes. {numbers}")
 
 
 @click.command()
@@ -114,13 +126,16 @@ def verify(report: Path, **flags: Any) -> None:
     "--check", "numbers", type=int, multiple=True, metavar="N", help="A check to sign, by its number. Repeatable."
 )
 @click.option("--note", default="", help="Shown with the signature.")
-def sign(report: Path, by: str, numbers: tuple[int, ...], note: str) -> None:
-    """Sign human checks. A signature holds only for these results."""
+@click.option("--reject", is_flag=True, help="Fail these checks. Only the same signer can take that back, by signing.")
+def sign(report: Path, by: str, numbers: tuple[int, ...], note: str, reject: bool) -> None:
+    """Sign or reject human checks. A signature holds only for these results."""
     from reportgen.review import signing
 
-    results = signing.sign(report, by, numbers, note)
-    due = {verdict.gate for verdict in results.verdicts if verdict.section is None and verdict.status != "pass"}
-    click.echo(f"Signed in {report / 'signatures.json'}. Checks still due: {len(due)}")
+    results = signing.sign(report, by, numbers, note, reject=reject)
+    print_signatures(report)
+    statuses = list({verdict.gate: verdict.status for verdict in results.verdicts if verdict.section is None}.values())
+    rejected = f". Rejected: {statuses.count('fail')}" if "fail" in statuses else ""
+    say(f"Recorded in {report / 'signatures.json'}. Checks still due: {statuses.count('review')}{rejected}")
 
 
 @click.command()
@@ -130,7 +145,7 @@ def diff(old: Path, new: Path) -> None:
     """Print what changed between two reports, as Markdown."""
     from reportgen.review import diffing
 
-    click.echo(diffing.diff(old, new).encode(), nl=False)
+    click.echo(plain_lines(diffing.diff(old, new)).encode(), nl=False)
 
 
 COMMANDS = (render, serve, publish, handout, card, verify, sign, diff)

@@ -27,6 +27,7 @@ KINDS = {
     "samples": "images drawn from generators",
     "arrays": "set listings, reference statistics and small trained networks",
     "sections": "finished sections of reports",
+    "places": "where the inputs of each report lay, for `verify`",
     "demo": "the demo's data",
 }
 CACHE_MARKER = ".reportgen-cache"
@@ -54,11 +55,11 @@ def stored_bytes(kind: str) -> int:
 
 
 def clear_cache(kinds: Collection[str]) -> None:
-    """Delete the given kinds, or else all that can be made again without the network."""
+    """Delete the given kinds, or else all that the next run makes again without the network."""
     for kind in kinds:
         if kind not in KINDS:
             raise InputError(f"the cache has no kind '{kind}'; {suggest(kind, KINDS)}")
-    for kind in kinds or KINDS.keys() - {"weights", "datasets"}:
+    for kind in kinds or KINDS.keys() - {"weights", "datasets", "places"}:
         folder = cache_root() / kind
         # REPORTGEN_CACHE may point at a folder that had a `samples` or `features` of the user's own.
         if (folder / CACHE_MARKER).exists():

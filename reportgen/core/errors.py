@@ -6,11 +6,16 @@ from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
+from reportgen.core.text import for_terminal
+
 
 class ReportgenError(Exception):
     """A problem whose message is the whole story."""
 
     exit_status = 2
+
+    def __str__(self) -> str:
+        return for_terminal(super().__str__())
 
 
 class PlanError(ReportgenError):

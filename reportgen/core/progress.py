@@ -9,7 +9,16 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from reportgen.core.text import for_terminal, one_line
+
+
+def _made_harmless(record: logging.LogRecord) -> bool:
+    record.msg, record.args = for_terminal(record.getMessage()), ()
+    return True
+
+
 log = logging.getLogger("reportgen")
+log.addFilter(_made_harmless)
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _LOG_EVERY_SECONDS = 30
 
@@ -36,7 +45,7 @@ def progress(label: str, total: int | None, *, counted: bool = True) -> Iterator
     count = MofNCompleteColumn() if counted else TaskProgressColumn()
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), count, TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(label, total=total)
+        task = bar.add_task(one_line(label), total=total)
         yield lambda steps: bar.advance(task, steps)
 
 

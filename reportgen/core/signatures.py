@@ -74,11 +74,15 @@ def read_signatures(folder: Path) -> list[Signature]:
         raise InputError(f"{path} is not a list of signatures: {error.errors()[0]['msg']}") from error
 
 
+def last_words(signatures: list[Signature], results: Results) -> list[Signature]:
+    """Each signer's latest signature on each check, of those given for these results."""
+    digest = results.digest if signatures else None
+    return list({(s.check, s.by): s for s in signatures if s.results == digest}.values())
+
+
 def signed_checks(signatures: list[Signature], results: Results) -> dict[str, Signature]:
     """The signature that decides each check. Only its own signer can take back a rejection."""
-    digest = results.digest if signatures else None
-    last_words = {(s.check, s.by): s for s in signatures if s.results == digest}
-    return {s.check: s for s in sorted(last_words.values(), key=lambda signature: signature.rejected)}
+    return {s.check: s for s in sorted(last_words(signatures, results), key=lambda signature: signature.rejected)}
 
 
 def add_signatures(folder: Path, results: Results, checks: list[str], by: str, note: str, rejected: bool) -> None:

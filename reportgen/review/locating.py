@@ -4,10 +4,12 @@ import functools
 import glob
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from reportgen.core.errors import ReportgenError
+from reportgen.core.places import recall_places
 from reportgen.core.results import InputRecord, Results
 from reportgen.inputs.sources import ELSEWHERE, TORCHVISION, Source, sources_in
 from reportgen.plan import load_plan
@@ -20,25 +22,37 @@ class Located(NamedTuple):
     is_same: bool
 
 
-def _named_by_plan(project: Path | None) -> list[Source]:
-    """The project's plan holds the whole paths that a report must not."""
+def _named_by(plan: Path) -> list[Source]:
+    """A plan holds the whole paths that a report must not."""
     with suppress(ReportgenError, OSError):
         # Checking a plan runs none of the code that it names.
-        sections = load_plan(project / "reportgen.yml", allow_code=True).sections if project else []
+        sections = load_plan(plan, allow_code=True, freezing=True).sections
         return [source for settings in sections for _, source in sources_in(settings)]
     return []
 
 
-def find_inputs(results: Results, project: Path | None, folders: Sequence[Path]) -> Iterator[Located]:
-    """Each input, in the project or in or just below the folders. Among equal names, the right content wins."""
-    planned = _named_by_plan(project)
-    digest = functools.cache(lambda path, without: Source("", path, without=without).digest)
+def find_project(results: Results, folder: Path) -> Path | None:
+    return folder / results.project if results.project else recall_places(results).project
 
-    def places(label: str) -> Iterator[Path]:
-        name = PurePosixPath(label).name
-        if project and not label.startswith(ELSEWHERE):
-            yield project / label
-        yield from (source.path for source in planned if source.label == label and source.path)
+
+def find_inputs(results: Results, project: Path | None, folders: Sequence[Path]) -> Iterator[Located]:
+    """Each input: in the project, or else where the run read it; or where a plan or one of the folders has it."""
+    remembered = recall_places(results).inputs
+    digest = functools.cache(lambda path, without: Source("", path, without=without).digest)
+    named_by = functools.cache(_named_by)
+
+    def planned(label: str, pattern: str) -> Iterator[Path]:
+        for plan in sorted(project.glob(pattern)) if project else ():
+            yield from (source.path for source in named_by(plan) if source.label == label and source.path)
+
+    def places(section: str, record: InputRecord) -> Iterator[Path]:
+        name = PurePosixPath(record.label).name
+        if project and not record.label.startswith(ELSEWHERE) and (project / record.label).exists():
+            yield project / record.label
+        elif path := remembered.get(section, {}).get(record.key):
+            yield path
+        if not remembered:
+            yield from planned(record.label, "reportgen.yml")
         for folder in folders:
             yield from (folder / name, *folder.glob(f"*/{glob.escape(name)}"))
             if folder.resolve().name == name:
@@ -46,6 +60,9 @@ def find_inputs(results: Results, project: Path | None, folders: Sequence[Path])
 
     for section in results.sections:
         for record in (record for record in section.inputs if not record.label.startswith(TORCHVISION)):
-            paths = [path for path in places(record.label) if path.exists()]
-            same = next((path for path in paths if digest(path, tuple(record.without)) == record.sha256), None)
+            paths = [path for path in places(section.name, record) if path.exists()]
+            # Another plan may name another file of this name, which is no sign that this one has changed.
+            guesses = (path for path in planned(record.label, "*.y*ml") if path.exists())
+            matches = (path for path in chain(paths, guesses) if digest(path, tuple(record.without)) == record.sha256)
+            same = next(matches, None)
             yield Located(section.name, record, same or next(iter(paths), None), same is not None)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.hashing import file_digest
-from reportgen.core.results import Results
+from reportgen.core.results import SCHEMA, Results
 from reportgen.core.store import CUSTOM, was_edited
 from reportgen.measuring import package_versions
 from reportgen.pipeline import publish
@@ -30,12 +30,18 @@ def _files(folder: Path, *roots: str) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in paths}
 
 
+def is_of_another_release(results: Results) -> bool:
+    return results.schema_version < SCHEMA or results.versions.get("reportgen") != package_versions()["reportgen"]
+
+
 class PageCheck:
     """Other versions write other bytes. What they wrote is held to its recorded hash instead."""
 
     def __init__(self, results: Results, folder: Path) -> None:
         self._results, self._folder, self._written = results, folder, OwnedFolder(folder).written()
         self._others = {name for name, version in package_versions().items() if results.versions.get(name) != version}
+        if is_of_another_release(results):
+            self._others.add("reportgen")
         self.only_hashed = False
 
     def _may_differ(self, name: str) -> bool:

@@ -7,9 +7,14 @@ from reportgen.core.errors import InputError
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.progress import log
 from reportgen.core.results import Results
-from reportgen.core.signatures import add_signatures
+from reportgen.core.signatures import Signature, add_signatures, last_words, read_signatures
 from reportgen.core.store import load_results
 from reportgen.pipeline import PAGES, render
+
+
+def standing_signatures(folder: Path) -> list[Signature]:
+    signatures = read_signatures(folder)
+    return last_words(signatures, load_results(folder)) if signatures else []
 
 
 def sign(folder: Path, by: str, numbers: Sequence[int], note: str = "", *, reject: bool = False) -> Results:
@@ -25,7 +30,8 @@ def sign(folder: Path, by: str, numbers: Sequence[int], note: str = "", *, rejec
         unknown = "".join(f"there is no check {number}; " for number in numbers if not 1 <= number <= len(checks))
         raise InputError(f"{unknown}name each check that you sign with --check N:{listing}")
     OwnedFolder(folder).check_untouched(PAGES)
-    add_signatures(folder, results, [checks[number - 1] for number in dict.fromkeys(numbers)], by, note, reject)
+    chosen = [checks[number - 1] for number in dict.fromkeys(numbers)]
+    add_signatures(folder, results, chosen, by.strip(), note, reject)
     if (folder / "card").exists():
-        log.warning("The card shows these checks as unsigned until it is written again.")
+        log.warning("The card shows these checks as they were until it is written again.")
     return render(folder)

@@ -5,10 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import reportgen
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.hashing import file_digest
+from reportgen.core.results import Hold
 from reportgen.measuring import package_versions
 from reportgen.report import brief as brief_parts
+from reportgen.suites.recorder import Recorder
 from tests.support import git, pictures, saved, write_project
 
 CHECKS = "human_checks: [I looked at the samples., The licence fits.]\n"
@@ -98,11 +101,51 @@ def test_inputs_from_elsewhere_are_found_through_the_plan_or_near_a_named_folder
     cli("run")
     assert "someone" not in json.dumps(saved())
     assert cli("verify", "--recompute").exit_code == 0
-    Path("reportgen.yml").unlink()
+    cli("cache", "--clear", "places")
+    assert cli("verify").exit_code == 0
+    Path("reportgen.yml").rename("other.yaml")
+    assert cli("verify").exit_code == 0
+    Path("other.yaml").unlink()
     lacking = cli("verify")
-    assert (lacking.exit_code, "Differs" in lacking.output, "pages follow" in lacking.output) == (1, False, True)
+    assert (lacking.exit_code, "Differs" in lacking.output, "pages follow" in lacking.output) == (4, False, True)
     assert cli("verify", "--data", data.parent).exit_code == 0
     assert "good was not found" not in cli("verify", "--data", data / "good").output
+
+
+@pytest.mark.parametrize("way", ["command", "python", "plan"])
+def test_inputs_are_found_on_the_machine_that_made_the_report(cli, monkeypatch, tmp_path, way):
+    data, project, out = (tmp_path / "someone" / "data", tmp_path / "project", tmp_path / "out")
+    monkeypatch.setattr(Path, "home", lambda: data.parent)
+    for folder in (data, project):
+        folder.mkdir(parents=True)
+        monkeypatch.chdir(folder)
+        write_project()
+    if way == "command":
+        cli("images", data / "real.npz", "good", "--encoder", "pixels", "--no-site", "--out", out)
+    elif way == "python":
+        reportgen.images(data / "real.npz", "good", encoders="pixels", site=False, out=out)
+    else:
+        edit("reportgen.yml", "real.npz", (data / "real.npz").as_posix())
+        cli("run", Path("reportgen.yml").rename("trial.plan"), "--no-site", "--out", out)
+    assert (saved(out)["project"], "someone" in json.dumps(saved(out))) == (None, False)
+    monkeypatch.chdir(tmp_path)
+    assert cli("verify", out, "--recompute").exit_code == 0
+    np.savez(data / "real.npz", pictures(120, 9))
+    assert "(elsewhere)/real.npz has changed" in cli("verify", out).output
+    (data / "real.npz").unlink()
+    assert cli("verify", out).exit_code == 4
+    (project / "good" / "0003.png").unlink()
+    assert cli("verify", out).exit_code == 1
+
+
+def test_the_original_does_not_vouch_for_a_changed_copy_of_the_project(cli, monkeypatch):
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    write_project()
+    cli("run", "--no-site")
+    shutil.copytree(".", "../copy")
+    Path("../copy/good/0003.png").unlink()
+    assert "the input good has changed" in cli("verify", "../copy/report").output
 
 
 def test_a_card_must_follow_from_the_results_and_its_authors_own_words_are_free(cli):
@@ -155,7 +198,10 @@ def fid_of_good():
     [
         (lambda: Path("good/0003.png").unlink(), "the input good has changed"),
         (lambda: edit("report/results.json", fid_of_good(), "0.25"), "fid of good in images (pixels) is 0.25"),
-        (lambda: edit("report/results.json", '"fail"', '"pass"'), "the verdict on 'fid <= 3' for bright is pass"),
+        (
+            lambda: edit("report/results.json", '"fail"', '"pass"'),
+            "the verdict on 'fid <= 3' for bright in images is pass",
+        ),
         (
             lambda: edit("report/docs/index.md", "Recommended: good", "Recommended: bright"),
             "docs/index.md does not follow",
@@ -172,15 +218,60 @@ def test_verify_names_each_edit(cli, tamper, named):
     assert (result.exit_code, named in result.output) == (1, True), result.output
 
 
-def test_only_recomputing_finds_a_thorough_forgery(cli):
-    write_project()
-    cli("run")
-    edit("report/results.json", fid_of_good(), "0.25")
+def forge(change):
+    change(results := saved())
+    Path("report/results.json").write_text(json.dumps(results))
     manifest = OwnedFolder(Path("report")).written() | {"results.json": file_digest(Path("report/results.json"))}
     Path("report/.reportgen/written.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda r: r["measurements"][0].update(value=0.25), "fid of good in images (pixels) is 0.25"),
+        (lambda r: r["measurements"][0].update(n=5000), "the n of fid of good in images (pixels) is 5000"),
+        (lambda r: r["measurements"].insert(0, r["measurements"][0] | {"value": 0.25}), "(pixels) is 0.25 and"),
+        (lambda r: r["sections"][0].update(gates=[]), "list of gates of the section images is []"),
+    ],
+)
+def test_only_recomputing_finds_a_thorough_forgery(cli, change, named):
+    write_project()
+    cli("run")
+    forge(change)
     cli("render")
     assert cli("verify").exit_code == 0
-    assert "fid of good in images (pixels) is 0.25" in cli("verify", "--recompute").output
+    result = cli("verify", "--recompute")
+    assert (result.exit_code, named in result.output) == (1, True), result.output
+
+
+def test_a_false_verdict_cannot_hide_behind_the_true_one(cli):
+    write_project()
+    cli("run", "--no-site")
+    forge(lambda results: results["verdicts"].insert(0, results["verdicts"][1] | {"status": "pass"}))
+    assert "for bright in images is pass and fail" in cli("verify").output
+
+
+def test_recomputing_finds_a_dropped_hold_and_spares_an_earlier_release_what_it_lacked(cli, monkeypatch, empty_cache):
+    def finish(recorder, plain=Recorder.finish):
+        found = plain(recorder)
+        recorder.section.holds.append(Hold(candidate="good", check="later", reason="a later check tripped"))
+        return [*found, found[0].model_copy(update={"metric": "later"})]
+
+    write_project()
+    cli("run", "--no-site")
+    monkeypatch.setattr(Recorder, "finish", finish)
+    output = cli("verify", "--recompute").output
+    assert "the hold 'later' on good in images is absent" in output
+    assert "later of good in images (pixels) is absent" in output
+    forge(lambda results: results["versions"].update(reportgen="0.0.1"))
+    result = cli("verify", "--recompute")
+    assert (result.exit_code, "would hold at review good in images: a later" in result.output) == (0, True)
+
+
+def test_a_stored_report_verifies_as_it_is(cli):
+    shutil.copytree(Path(__file__).parent / "stored", "stored")
+    result = cli("verify", "stored/0.2.0/report", "--recompute")
+    assert result.exit_code == 0, result.output
 
 
 def test_signatures_hold_for_these_results_only(cli):
