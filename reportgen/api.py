@@ -11,6 +11,7 @@ from typing import Any
 
 from reportgen.core.errors import ReportgenError
 from reportgen.core.results import Results
+from reportgen.core.warning import warn_caller
 from reportgen.pipeline import run_plan
 from reportgen.plan import Plan, build_plan, load_plan
 
@@ -25,7 +26,9 @@ def run(plan: PathLike | Mapping[str, Any] = "reportgen.yml", *, allow_code: boo
     A plan file that names Python code runs only with `allow_code=True`.
     """
     site = options.pop("site", True)
-    return run_plan(checked_plan(plan, options, allow_code), site=site, save=options.get("out", "") is not None)
+    results = run_plan(checked_plan(plan, options, allow_code), site=site, save=options.get("out", "") is not None)
+    warn_caller(results)
+    return results
 
 
 def checked_plan(plan: PathLike | Mapping[str, Any], options: Mapping[str, Any], allow_code: bool) -> Plan:

@@ -6,6 +6,7 @@ import json
 import time
 import zipfile
 import zlib
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.inputs.sources import Source, sources_in, unchanged
 from reportgen.plan import Plan
 from reportgen.suites import suite_module
+from reportgen.suites.privacy import Guard, PrivateSet
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.settings import SuiteSettings
 
@@ -50,48 +52,56 @@ def input_record(key: str, source: Source) -> InputRecord:
 
 
 def measure_sections(plan: Plan, device: str, folder: Path) -> list[Measured]:
-    return [_measure_section(settings, plan, device, folder) for settings in plan.sections]
+    def private_sets() -> Iterator[PrivateSet]:
+        for settings in plan.sections:
+            yield from getattr(suite_module(settings.suite, "measure"), "private_sets", lambda _: ())(settings)
+
+    guard = None if plan.show_sources else Guard(private_sets)
+    return [_measure_section(settings, plan, device, folder, guard) for settings in plan.sections]
 
 
-def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Path) -> Measured:
+def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Path, guard: Guard | None) -> Measured:
     """Bad input stops the run. Any other failure is recorded in the section, and the run goes on."""
     started = time.perf_counter()
     declared = {
         "title": settings.title or settings.default_title,
         "gates": settings.all_gates(),
         "least_samples": settings.least_gated_samples(),
-        "rank_by": settings.ranking_metric(),
     }
     blank = Section(
         name=settings.name,
         suite=settings.suite,
         candidates=settings.judged(),
+        rank_by=settings.ranking_metric(),
         unstated_is_model=settings.unstated_is_model,
         metrics=dict(settings.catalog),
         inputs=[input_record(key, source) for key, source in sources_in(settings)],
         device=device,
         **declared,
     )
-    keys = settings.measuring_keys()
+    # What any section keeps private decides which pictures this one may show.
+    private = [source for other in plan.sections for source in other.privacy_sources()] if guard else []
     key = digest_of(
         code_digest(),
         package_versions(),
         settings.suite,
-        keys,
-        [record.sha256 for record in blank.inputs],
+        settings.measuring_keys(),
+        blank.model_dump(include={"inputs"}),
         device,
         plan.seeds,
-        plan.show_sources,
+        guard
+        and [[source.digest for source in private], list(filter(None, (s.privacy_keys() for s in plan.sections)))],
     )
     entry = cache_folder("sections") / f"{key}.zip"
     if reused := _restore(entry, folder):
         log.info("%s: unchanged since an earlier run", blank.title)
         for caution in reused[0].cautions:
             log.warning(caution)
-        return reused[0].model_copy(update={**declared, "reused": True}), reused[1]
+        update = {**declared, "rank_by": settings.fair_ranking_metric(reused[1]), "reused": True}
+        return reused[0].model_copy(update=update), reused[1]
     log.info("%s: measuring", blank.title)
-    sources = [source for _, source in sources_in(settings)]
-    recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, plan.show_sources)
+    sources = {*private, *(source for _, source in sources_in(settings))}
+    recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard)
     try:
         with unchanged(sources), whole_pictures_only():
             suite_module(settings.suite, "measure").measure(settings, recorder)
@@ -104,6 +114,7 @@ def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: P
         log.debug("The traceback:", exc_info=True)
         recorder.discard()
         return blank.model_copy(update={"status": "failed", "error": cause}), []
+    recorder.section.rank_by = settings.fair_ranking_metric(measurements)
     recorder.section.seconds = round(time.perf_counter() - started, 3)
     # A substitute network is used only while the default one cannot be had, so that is tried again.
     if settings.is_repeatable() and not any(found.substitute for found in measurements):

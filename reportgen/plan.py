@@ -40,7 +40,8 @@ class Plan(PlanModel):
     out: Path = Field(Path("report"), exclude=True)
     """The report folder."""
     show_sources: bool = False
-    """Let the report show pictures from reference, training and holdout sets."""
+    """Let the report show pictures of reference, training and holdout sets, copies of them, and gallery pictures
+    whose receipts reserve all rights."""
     human_checks: OneOrMore[str] = Field(default_factory=list)
     """What a person must confirm. Each holds every candidate at `review` until it is signed."""
 

@@ -39,8 +39,8 @@ def write_project(extra=""):
     np.save("bright.npy", pictures(60, 2, brightness=50))
     Path("reportgen.yml").write_text(
         "title: Trial\nintended_use: Testing.\n"
-        "images:\n  reference: real.npz\n  encoders: pixels\n  candidates: [good, bright.npy]\n  gates: [fid <= 3]\n"
-        + extra
+        "images:\n  reference: real.npz\n  encoders: pixels\n  least_samples: 50\n"
+        "  candidates: [good, bright.npy]\n  gates: [fid <= 3]\n" + extra
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from reportgen.cli.measuring import measuring_options, run_suite
+from reportgen.cli.measuring import measuring_options, run_suite, show_sources_option
 
 
 @click.command()
@@ -26,6 +26,7 @@ from reportgen.cli.measuring import measuring_options, run_suite
 @click.option("--classifier", metavar="NAME", help="resnet18 (default) or resnet50.")
 @click.option("--trust-anchors", metavar="FILE", help="PEM certificates of the C2PA signers to trust.")
 @click.option("--show-prompts", is_flag=True, help="Publish the prompts found in the files.")
+@show_sources_option
 @measuring_options
 def gallery(folders: tuple[str, ...], **flags: Any) -> None:
     """Check folders of pictures for content, variety and provenance."""

@@ -12,7 +12,7 @@ device_option = click.option("--device", metavar="auto|cpu|cuda[:N]|mps", help="
 seed_option = click.option("--seed", type=int, metavar="N", help="Seed of every shuffle and draw.  [default: 0]")
 allow_code_option = click.option("--allow-code", is_flag=True, help="Run the Python code that the plan names.")
 show_sources_option = click.option(
-    "--show-sources", is_flag=True, help="Let the report show pictures from reference, training and holdout sets."
+    "--show-sources", is_flag=True, help="Show reference, training, holdout and rights-reserved pictures too."
 )
 
 

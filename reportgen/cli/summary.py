@@ -10,7 +10,7 @@ from rich.text import Text
 
 from reportgen.core.results import Results, Section
 from reportgen.core.text import one_line
-from reportgen.report.decisions import decisions_of
+from reportgen.report.decisions import decisions_of, section_label
 from reportgen.report.numbers import gate_value, shown_value
 from reportgen.report.tables import SectionTables
 
@@ -30,7 +30,7 @@ def _measurements(results: Results, section: Section, names: list[str]) -> Table
         (m.metric, m.encoder, m.candidate): m for m in results.select(section=section.name) if m.candidate in names
     }
     has_encoder = any(encoder for _, encoder, _ in found)
-    table = _table(section.title, "metric", *["encoder"] * has_encoder, *names)
+    table = _table(section_label(results, section), "metric", *["encoder"] * has_encoder, *names)
     for metric, encoder in SectionTables(results, section).columns:
         row = [found.get((metric, encoder, name)) for name in names]
         cells = [f"{shown_value(m, section.metrics[metric])} (n={m.n})" if m else "" for m in row]
@@ -52,11 +52,13 @@ def print_summary(results: Results, folder: Path) -> None:
             text = f"Samples that could not be judged: {section.problem_count:,}, such as {example}"
             console.print(one_line(text), style="yellow", soft_wrap=True)
     if results.verdicts:
-        table = _table("Verdicts", "candidate", "gate", "value", "status")
+        is_spread = len(results.sections) > 1
+        table = _table("Verdicts", *["section"] * is_spread, "candidate", "gate", "value", "status")
         for verdict in results.verdicts:
             status = Text(verdict.status, _STYLES.get(verdict.status, "yellow"))
-            status.append(f" ({verdict.reason})" if verdict.reason else "", "dim")
-            table.add_row(one_line(verdict.candidate), one_line(verdict.gate), gate_value(results, verdict), status)
+            status.append(f" ({one_line(verdict.reason)})" if verdict.reason else "", "dim")
+            cells = [one_line(verdict.candidate), one_line(verdict.gate), gate_value(results, verdict)]
+            table.add_row(*[verdict.section] * is_spread, *cells, status)
         console.print(table)
     for decision in decisions_of(results):
         subject = f"{decision.title}: " if len(results.sections) > 1 else ""
@@ -66,6 +68,8 @@ def print_summary(results: Results, folder: Path) -> None:
         console.print(
             one_line(f"Changed since the lock: {changes}") if changes else "The run is as declared in the lock."
         )
+        if replaced := {change.key: None for step in results.declaration.history for change in step.changes}:
+            console.print(one_line(f"The lock replaced an earlier one, with changes to: {', '.join(replaced)}"))
     index = folder / "site" / "index.html"
     kind, path = ("Site", index) if index.exists() else ("Results", folder / "results.json")
     console.print(f"{kind}: {os.path.relpath(path) if path.is_relative_to(Path.cwd()) else path}", soft_wrap=True)

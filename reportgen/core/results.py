@@ -35,6 +35,14 @@ class Record(BaseModel):
     )
 
 
+class Check(Record):
+    """The limit on a share, past which a candidate is held at `review` with or without a gate."""
+
+    above: float
+    finding: str
+    """Completes "7 of its 50 samples ..."."""
+
+
 class Metric(Record):
     """What a metric key means. Saved with the results, so that a report explains itself."""
 
@@ -53,8 +61,8 @@ class Metric(Record):
     """The least and the greatest value that a number can take, where there is one."""
     ideal: float | None = None
     """The best value, where going past it is no better."""
-    review_above: float | None = None
-    """Makes it a check: a higher value holds the candidate at `review`. A check answers none of the five questions."""
+    check: Check | None = None
+    """A metric with a check is always measured, and answers none of the five questions."""
     headline: bool = False
     """Shown on the decision brief."""
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from reportgen.metrics.rows import unit_rows
+
 SIDE = 16
 _ENOUGH = 256
 """Larger pictures are thinned to about this side first, which is many times faster and changes little."""
@@ -24,3 +26,13 @@ def outline_of(pixels: np.ndarray) -> bytes:
 def stacked(outlines: Sequence[bytes]) -> np.ndarray:
     """A uint8 row for each."""
     return np.frombuffer(b"".join(outlines), np.uint8).reshape(-1, SIDE**2)
+
+
+def normalised(outlines: np.ndarray) -> np.ndarray:
+    """Rows without their brightness and contrast."""
+    values = outlines.astype(np.float32, copy=False)
+    return unit_rows(values - values.mean(axis=1, keepdims=True))
+
+
+def mirrored(outlines: np.ndarray) -> np.ndarray:
+    return outlines.reshape(-1, SIDE, SIDE)[:, :, ::-1].reshape(len(outlines), -1)

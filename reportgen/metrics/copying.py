@@ -18,10 +18,13 @@ class Closeness(NamedTuple):
     row: np.ndarray
 
 
-def closeness(samples: Rows, training: Rows, backend: Backend = NUMPY) -> Closeness:
-    """A plain or blurry sample is near many training samples. A copy is near one, and the ratio tells them apart."""
-    check_sets(training, at_least=2)
-    distances, rows = nearest(samples, training, min(NEXT_NEIGHBOURS + 1, training.shape[0]), backend)
+def closeness(samples: Rows, training: Rows, backend: Backend = NUMPY, *, skip_nearest: bool = False) -> Closeness:
+    """A plain or blurry sample is near many training samples. A copy is near one, and the ratio tells them apart.
+
+    `skip_nearest` is for samples that are themselves in the training set.
+    """
+    distances, rows = nearest(samples, training, min(NEXT_NEIGHBOURS + 1 + skip_nearest, training.shape[0]), backend)
+    distances = distances[:, skip_nearest:]
     others = distances[:, 1:].mean(axis=1)
     return Closeness(distances[:, 0] / np.where(others > 0, others, 1), distances[:, 0], rows)
 

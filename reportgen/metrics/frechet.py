@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from reportgen.metrics.rows import Rows, blocks, check_sets
+from reportgen.metrics.rows import Rows, blocks, check_finite, check_sets
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -17,10 +17,13 @@ class Gaussian:
     mean: np.ndarray
     factor: np.ndarray
 
+    def __post_init__(self) -> None:
+        check_finite(self.mean, self.factor)
+
     @classmethod
     def fit(cls, features: Rows, count: int | None = None) -> Self:
         """The mean and unbiased covariance of the first `count` rows, or of all."""
-        check_sets(features, at_least=2)
+        check_sets(features[:count] if count and isinstance(features, np.ndarray) else features, at_least=2)
         count, width = count or features.shape[0], features.shape[1]
         if count <= width:
             samples = np.array(features[:count], np.float64)
@@ -39,6 +42,7 @@ class Gaussian:
     @classmethod
     def from_covariance(cls, mean: np.ndarray, covariance: np.ndarray) -> Self:
         mean, covariance = np.asarray(mean, np.float64), np.asarray(covariance, np.float64)
+        check_finite(covariance)
         try:
             return cls(mean, np.linalg.cholesky(covariance).T)
         except np.linalg.LinAlgError:

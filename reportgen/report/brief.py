@@ -69,6 +69,6 @@ def evidence(results: Results, decision: Decision) -> dict[str, list[str]]:
     for section in decision.sections:
         measured = {m.metric for m in results.select(section=section.name) if m.value is not None}
         for key, metric in section.metrics.items():
-            if key in measured and metric.review_above is None:
+            if key in measured and not metric.check:
                 labels[metric.question][metric.label] = None
     return {question: list(found) for question, found in labels.items()}

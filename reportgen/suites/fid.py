@@ -7,6 +7,7 @@ FID = Metric(
     question="fidelity",
     kind="number",
     better="lower",
+    bounds=(0, None),
     headline=True,
     meaning="The Fréchet distance between two Gaussians, one fitted to the reference's features and one to the "
     "candidate's. It rises both when samples look wrong and when they lack variety.",

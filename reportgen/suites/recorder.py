@@ -17,6 +17,8 @@ from reportgen.core.progress import log
 from reportgen.core.results import Measurement, Problem, Section
 from reportgen.networks.encoders import DEFAULT, Encoder
 from reportgen.networks.weights import Weights
+from reportgen.suites.checks import Checks
+from reportgen.suites.privacy import Guard
 
 _PROBLEMS_LISTED = 50
 
@@ -30,6 +32,7 @@ class Qualifiers(TypedDict, total=False):
     variance_slope: float | None
     spread: float | None
     left_out: int
+    smaller_side: int | None
     substitute: bool
     independent: bool
 
@@ -37,17 +40,20 @@ class Qualifiers(TypedDict, total=False):
 class Recorder:
     """Collects one section. Recording a metric again for a candidate adds an independent draw of it."""
 
-    def __init__(self, section: Section, folder: Path, seeds: Sequence[int], show_sources: bool) -> None:
+    def __init__(self, section: Section, folder: Path, seeds: Sequence[int], guard: Guard | None) -> None:
+        """Without a guard, the report may show sources."""
         self.section = section
         self.seeds = seeds
         self.seed = seeds[0]
         self.device = section.device
-        self.show_sources = show_sources
+        self.show_sources = guard is None
+        self.checks = Checks(section, self.caution)
         self.details = section.details
         self.protocol = section.protocol
         self.facts = section.facts
         self.weight_files: dict[str, str] = {}
         self._folder = folder
+        self._guard = guard
         self._draws: defaultdict[tuple[str, str, str | None], list[Measurement]] = defaultdict(list)
         self._problems: list[Problem] = []
         self._saved: list[Path] = []
@@ -83,6 +89,7 @@ class Recorder:
             suite=self.section.suite, section=self.section.name, candidate=candidate, metric=metric, **fields
         )
         self._draws[candidate, metric, found.encoder].append(found)
+        self.checks.measured(found)
 
     def mean(self, candidate: str, metric: str, encoder: str | None = None) -> float | None:
         """What has been recorded so far, over its draws."""
@@ -126,9 +133,27 @@ class Recorder:
         """Save what a figure needs. These are not copied into the site."""
         np.savez_compressed(self._path("data", f"{name}.npz"), allow_pickle=False, **arrays)
 
-    def picture(self, file_name: str, image: Image.Image, *, from_sources: bool = False, **options: Any) -> bool:
-        """Save a picture for the page, unless it shows a reference, training or holdout set that must stay private."""
-        if from_sources and not self.show_sources:
+    def task(self, candidate: str, task: str) -> None:
+        """Say what a candidate does, in the hub's words, where it does not generate images unconditionally."""
+        next(record for record in self.section.candidates if record.name == candidate).task = task
+
+    def may_show(self, pictures: Sequence[np.ndarray], private: Sequence[bool] | None = None) -> list[bool]:
+        """Which pictures the report may show. `private` marks those that the suite itself knows to be private."""
+        if self._guard is None:
+            return [True] * len(pictures)
+        known = [False] * len(pictures) if private is None else private
+        allowed = [
+            is_new and not is_private for is_new, is_private in zip(self._guard.allows(pictures), known, strict=True)
+        ]
+        self.section.withheld += allowed.count(False)
+        return allowed
+
+    def picture(self, file_name: str, image: Image.Image, *, of: Sequence[np.ndarray] | None, **options: Any) -> bool:
+        """Save a picture for the page, unless it gives away a private one. There is no other way into the report.
+
+        `of` holds the pictures that it was made from. None says that it shows a private set on purpose.
+        """
+        if self._guard and (of is None or not all(self._guard.allows(of))):
             return False
         bare = image.copy()
         bare.info = {}
@@ -154,7 +179,14 @@ class Recorder:
             self.section.problems = self._problems[:_PROBLEMS_LISTED]
             self.section.problem_count = len(self._problems)
         self.section.files = {path.relative_to(self._folder).as_posix(): file_digest(path) for path in self._saved}
-        return [_pooled(draws) for draws in self._draws.values()]
+        self.checks.point_out_equal_candidates()
+        self.section.holds.sort(key=lambda hold: (hold.candidate, hold.check))
+        pooled = [_pooled(draws) for draws in self._draws.values()]
+        no_interval = {"standard_error": None, "degrees_of_freedom": None, "independent": False}
+        return [
+            m.model_copy(update=no_interval) if m.draws and m.candidate in self.checks.overlapping else m
+            for m in pooled
+        ]
 
 
 def _pooled(draws: list[Measurement]) -> Measurement:
@@ -169,6 +201,7 @@ def _pooled(draws: list[Measurement]) -> Measurement:
         update={
             "value": statistics.fmean(values),
             "n": min(draw.n for draw in draws),
+            "smaller_side": min(filter(None, (draw.smaller_side for draw in draws)), default=None),
             "draws": values,
             "spread": spread,
             "variance_slope": None,

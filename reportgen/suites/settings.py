@@ -1,6 +1,6 @@
 """What the plan says about any suite."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PlainSerializer, WithJsonSchema, field_validator, model_validator
@@ -8,7 +8,7 @@ from pydantic import Field, PlainSerializer, WithJsonSchema, field_validator, mo
 from reportgen.core.errors import suggest
 from reportgen.core.gates import Gate
 from reportgen.core.models import OneOrMore, PlanModel
-from reportgen.core.results import CandidateRecord, Metric, Origin
+from reportgen.core.results import CandidateRecord, Measurement, Metric, Origin
 from reportgen.inputs.sources import Source
 
 WrittenGate = Annotated[
@@ -111,8 +111,20 @@ class SuiteSettings(PlanModel):
         """The reference, training and holdout sets, whose pictures stay private."""
         return []
 
+    def privacy_sources(self) -> list[Source]:
+        """The inputs that decide which pictures the suite's `private_sets` holds."""
+        return self.real_sets()
+
+    def privacy_keys(self) -> Any:
+        """The settings that do."""
+        return None
+
     def ranking_metric(self) -> str:
         return self.rank_by or next(iter(self.catalog))
+
+    def fair_ranking_metric(self, measurements: Sequence[Measurement]) -> str:
+        """The ranking metric, or another where the measurements show that the default would be unfair."""
+        return self.ranking_metric()
 
     def judged(self) -> list[CandidateRecord]:
         """Whom the gates apply to."""

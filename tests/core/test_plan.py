@@ -101,6 +101,7 @@ def test_paths_start_from_the_plan_and_out_from_the_working_folder(cli, monkeypa
 
 def test_a_suite_command_builds_the_same_plan_as_a_file(cli):
     write_project()
+    Path("reportgen.yml").write_text(Path("reportgen.yml").read_text().replace("  least_samples: 50\n", ""))
     cli("run", "--no-site")
     cli(
         "images",

@@ -94,7 +94,7 @@ def test_the_contract_passes_at_its_limits_and_fails_one_point_below(n, accepted
 
 
 def test_copies_meet_the_contract_and_go_to_review():
-    assert statuses(rings(24), training=rings(24)) == ["pass", "pass", "pass", "review"]
+    assert statuses(rings(24), training=rings(24)) == ["pass", "pass", "pass", "review", "review"]
 
 
 @pytest.mark.parametrize("preset", ["ring-of-8", "grid-of-25"])
@@ -120,7 +120,8 @@ def test_draws_are_averaged():
 
 def test_one_set_given_twice_is_no_replicate():
     results = reportgen.coverage({"name": "model", "path": [rings(8), rings(8)]}, out=None)
-    assert "are the same set" in results.sections[0].cautions[0]
+    assert "count as one" in results.sections[0].cautions[0]
+    assert not any(found.draws for found in results.measurements)
 
 
 def test_empty_and_failed_sets_have_no_mean():

@@ -92,7 +92,7 @@ def test_unreadable_files_stay_in_every_denominator(folder):
     results = reportgen.gallery(folder, "broken", require="cat", gates=["sources >= 2"])
     assert [results.value("photos", key) for key in ("files", "sources", "content", "unreadable")] == [5, 2, 0.2, 0.6]
     assert results.value("broken", "sources") == 0
-    assert [verdict.status for verdict in results.verdicts] == ["review", "fail"]
+    assert [verdict.status for verdict in results.verdicts] == ["review", "fail", "review", "review"]
     assert len(results.sections[0].problems) == 4
 
 

@@ -56,8 +56,13 @@ def test_a_corrupt_picture_is_counted_named_and_kept_in_the_denominator(cli):
     assert (result.exit_code, "broken.png in made: it is damaged" in result.output) == (1, True)
     found = {m["metric"]: m for m in saved()["measurements"]}
     assert (found["unreadable"]["value"], found["precision"]["total"], found["fid"]["n"]) == (0.05, 20, 19)
-    assert [verdict["status"] for verdict in saved()["verdicts"]] == ["review", "fail"]
+    assert [verdict["status"] for verdict in saved()["verdicts"]] == ["inconclusive", "fail"]
     assert "broken.png" in page()
+    with pytest.warns(UserWarning, match="broken.png in made"):
+        assert (
+            reportgen.images("real", "made", gates="fid <= 99", least_samples=19, **QUICK).verdicts[0].status
+            == "review"
+        )
 
 
 @pytest.mark.parametrize("readable", [0, 1, 3])
@@ -223,7 +228,9 @@ def test_several_encoders_and_their_disagreement():
     tinted = {
         name: pictures(30, 1) // np.uint8(divisor) for name, divisor in (("no red", (4, 1, 1)), ("no blue", (1, 1, 4)))
     }
-    results = reportgen.images(pictures(30), tinted, encoders=[red, blue], gates=["fid <= 300", "fid[blue] <= 300"])
+    results = reportgen.images(
+        pictures(30), tinted, encoders=[red, blue], gates=["fid <= 300", "fid[blue] <= 300"], least_samples=30
+    )
     assert [verdict.status for verdict in results.verdicts] == ["fail", "pass", "pass", "fail"]
     assert "rank the candidates differently by FID" in results.sections[0].cautions[0]
 
@@ -245,7 +252,7 @@ def test_draws_give_fid_an_interval_that_gates_can_use():
     found = next(reportgen.images(pictures(60), draws, **QUICK).select(metric="fid"))
     assert (len(found.draws), found.value) == (4, pytest.approx(np.mean(found.draws)))
     results = reportgen.images(
-        pictures(60), draws, gates=[f"fid <= {found.value * 1.001} @ 95%", "fid <= 99 @ 95%"], **QUICK
+        pictures(60), draws, gates=[f"fid <= {found.value * 1.001} @ 95%", "fid <= 99 @ 95%"], least_samples=40, **QUICK
     )
     assert [verdict.status for verdict in results.verdicts] == ["inconclusive", "pass"]
 

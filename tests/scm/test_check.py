@@ -17,6 +17,7 @@ from reportgen.suites.scm.families import make_checker, make_painter
 from reportgen.suites.scm.flags.patterns import built_in_masks
 from reportgen.suites.scm.kinds import RULES
 from tests.scm import by_the_rules as rules
+from tests.support import saved
 
 OUR_MASKS = built_in_masks().reshape(8, 16, 16)
 OUR_LETTERS = dict(zip(rules.LETTERS, built_in_letters().reshape(8, 32, 32), strict=True))
@@ -118,7 +119,11 @@ def test_odd_files_are_read_or_named_and_stay_in_the_denominator(kind, cli, rand
     Image.fromarray(pixels.astype(np.uint16) * 257).save(folder / "deep.png")
     Image.fromarray(pixels).resize((512, 512), Image.Resampling.NEAREST).save(folder / "large.png")
     (folder / "cut.png").write_bytes((folder / "00000.png").read_bytes()[:300])
-    assert cli("scm", "check", kind, "set", "--no-site", "--gate", "valid == 5/7").exit_code == 0
+    assert cli("scm", "check", kind, "set", "--no-site", "--gate", "valid == 5/7").exit_code == 1
+    assert [(v["gate"], v["status"]) for v in saved()["verdicts"]] == [
+        ("valid == 5/7", "pass"),
+        ("unreadable", "review"),
+    ]
     table = {row["image"]: row for row in rows("images-0.csv")}
     assert [name for name, row in table.items() if row["valid"] == "0"] == ["cut.png", "large.png"]
     assert "512×512, not 256×256" in table["large.png"]["problem"]

@@ -141,7 +141,7 @@ def test_unreadable_targets_are_counted_and_hold_a_gate():
         Path(name).write_bytes(b"not a picture")
     results = run("set", "broken.png", seeds=[0, 1], gates="loss <= 100")
     assert next(results.select("set", "loss")).left_out == 1
-    assert [verdict.status for verdict in results.verdicts] == ["review", "unmeasured"]
+    assert [verdict.status for verdict in results.verdicts] == ["review", "unmeasured", "review", "review"]
     assert [problem.sample for problem in results.sections[0].problems] == ["bad.png", "broken.png"]
 
 

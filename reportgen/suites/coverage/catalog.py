@@ -1,6 +1,7 @@
 """The metrics of the coverage suite."""
 
 from reportgen.core.results import Metric
+from reportgen.suites.checks import UNREADABLE
 
 METRICS = {
     "ring_residual": Metric(
@@ -8,6 +9,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="lower",
+        bounds=(0, None),
         headline=True,
         meaning="How far the points lie, on average, from the ring of radius r around their nearest centre, where "
         "real points lie. Here d(x) is the distance from a point to its nearest centre.",
@@ -19,6 +21,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better=None,
+        bounds=(0, None),
         meaning="The mean distance from a point to its nearest centre.",
         formula=r"\frac{1}{n}\sum_{i=1}^{n} d(x_i)",
         blind_spot="Real points score the ring's radius, not 0. Read as “lower is better”, it prefers a pile of "
@@ -41,6 +44,7 @@ METRICS = {
         question="fidelity",
         kind="share",
         better="lower",
+        check=UNREADABLE,
         meaning="The share of points with a missing or infinite coordinate, or one beyond 1e100. They stay in the "
         "denominator of every share, and no mean distance can include them.",
         blind_spot="Failures that were removed before the set was saved cannot be counted.",
@@ -72,6 +76,7 @@ METRICS = {
         question="diversity",
         kind="number",
         better=None,
+        bounds=(0, 1),
         meaning="The chance of counts c at least this far from the expected counts e, if each accepted point chose "
         "its centre independently by the expected shares. It is Pearson's test, summed over the draws, and "
         "simulated where an expected count is below 20.",
@@ -124,6 +129,7 @@ METRICS = {
         question="memorization",
         kind="number",
         better=None,
+        bounds=(0, None),
         meaning="The mean distance from a point to the nearest training point.",
         formula=r"\frac{1}{n}\sum_{i=1}^{n} \min_{t \in T} \| x_i - t \|",
         blind_spot="Small can mean faithful or copied, and large can mean novel or wrong.",
@@ -133,6 +139,7 @@ METRICS = {
         question="memorization",
         kind="number",
         better=None,
+        bounds=(0, None),
         meaning="The mean distance from a point to the nearest held-out real point. A generator that has not "
         "memorized is about as far from these as from equally many training points.",
         formula=r"\frac{1}{n}\sum_{i=1}^{n} \min_{v \in D} \| x_i - v \|",

@@ -60,8 +60,14 @@ class Draw:
     def flagged(self, threshold: float) -> int:
         return int((self.distances["training"] < threshold).sum())
 
-    def copies(self) -> int:
-        return int((self.distances["training"] <= EXACT).sum())
+    def copies(self, role: str = "training") -> int:
+        return int((self.distances[role] <= EXACT).sum())
+
+    @property
+    def is_source(self) -> np.ndarray:
+        """Whether each point equals a training or development point."""
+        real = [values <= EXACT for role, values in self.distances.items() if role != "center"]
+        return np.any([np.zeros(len(self), bool), *real], axis=0)
 
 
 def judge_points(points: np.ndarray, target: Target, references: Mapping[str, PointIndex]) -> Draw:

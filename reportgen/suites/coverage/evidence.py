@@ -50,7 +50,7 @@ class Evidence:
             }
         )
         if index < MAX_MAPS:
-            self._recorder.arrays(f"map-{index}", **self._plane.map_of(draws[0]))
+            self._recorder.arrays(f"map-{index}", **self._plane.map_of(draws[0], self._recorder.show_sources))
         self._add_curve(str(index), name, draws)
         for number, (draw, per_center) in enumerate(zip(draws, counts, strict=True), 1):
             self._add_rows("modes", name, **self._mode_columns(number, per_center))
@@ -125,12 +125,13 @@ class Evidence:
     def _add_point_rows(self, name: str, number: int, draw: Draw) -> None:
         dimension = min(self._target.dimension, _TABLE_COORDINATES)
         axes = "xyz"[:dimension] if dimension <= 3 else [f"x{axis}" for axis in range(dimension)]
+        points = draw.points if self._recorder.show_sources else np.where(draw.is_source[:, None], np.nan, draw.points)
         self._add_rows(
             "points",
             name,
             draw=[number] * len(draw),
             point=range(1, len(draw) + 1),
-            **dict(zip(axes, draw.points.T, strict=False)),
+            **dict(zip(axes, points.T, strict=False)),
             center=[center + 1 if center >= 0 else None for center in draw.center.tolist()],
             accepted=draw.accepted,
             **{f"{role}_distance": values for role, values in draw.distances.items()},

@@ -125,6 +125,7 @@ def _map_caption(details: dict[str, Any], maps: list[dict[str, np.ndarray]], tar
         ),
         "Of several draws, the first is shown.": any(c["draws"] > 1 for c in details["candidates"]),
         "Points not in view lie further out, or failed.": any(m["unseen"] for m in maps),
+        "Copies of training or development points are left out too.": any(m.get("withheld") for m in maps),
         f"Only the first {len(maps)} candidates are drawn.": len(maps) < len(details["candidates"]),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -40,11 +40,13 @@ class Plane:
             flat[:, 1] = ((np.arange(len(points)) + 0.5) / max(len(points), 1) - 0.5) * 1.9 * self.half_side
         return flat
 
-    def map_of(self, draw: Draw) -> dict[str, np.ndarray]:
+    def map_of(self, draw: Draw, show_sources: bool) -> dict[str, np.ndarray]:
         flat = self.project(draw.points[draw.usable])
         cells = np.floor((flat - self.window[:, 0]) * (_CELLS / (2 * self.half_side)))
         inside = ((cells >= 0) & (cells < _CELLS)).all(axis=1)
-        unseen = {"unseen": np.array(len(draw) - inside.sum())}
+        withheld = draw.is_source[draw.usable] & (not show_sources and len(flat) <= MAX_DOTS)
+        inside &= ~withheld
+        unseen = {"unseen": np.array(len(draw) - inside.sum()), "withheld": withheld.sum()}
         if len(flat) > MAX_DOTS:
             index = (cells[inside] @ (1, _CELLS)).astype(np.intp)
             return unseen | {"grid": np.bincount(index, minlength=_CELLS**2).reshape(_CELLS, _CELLS)}

@@ -10,6 +10,7 @@ from reportgen.inputs.points import PointSet, read_points
 from reportgen.inputs.sources import Source
 from reportgen.metrics.balance import normalised_entropy, shares_p_value
 from reportgen.metrics.points import PointIndex
+from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES, Checks, Rate
 from reportgen.suites.coverage.draws import Draw, judge_points
 from reportgen.suites.coverage.evidence import Evidence
 from reportgen.suites.coverage.settings import Settings
@@ -26,22 +27,28 @@ def measure(settings: Settings, recorder: Recorder) -> None:
     given = {"training": settings.training, "development": settings.development}
     references = {role: _reference(source, role, settings, recorder) for role, source in given.items() if source}
     sets = {c.name: [_candidate(path, c.name, settings, recorder) for path in c.path] for c in settings.candidates}
-    _check_draws(settings, recorder)
+    for name, draws_given in sets.items():
+        sets[name] = [points for points in draws_given if recorder.checks.is_new_draw(name, _point_ids(points))]
     _describe(settings, references, recorder)
 
     indexes = {role: PointIndex(points, target.centers, target.radius) for role, points in references.items()}
     evidence = Evidence(settings, recorder, [len(points) for draws in sets.values() for points in draws])
+    held_out = None
+    if len(references) == 2:
+        held_out = judge_points(references["development"], target, {"training": indexes["training"]})
     with progress("Judging points", sum(map(len, sets.values()))) as advance:
         for name, point_sets in sets.items():
             draws = []
             for points in point_sets:
                 draws.append(judge_points(points, target, indexes))
                 _record_draw(name, draws[-1], settings, recorder)
+                _check_copies(name, draws[-1], held_out, settings, recorder.checks)
                 advance(1)
             _record_balance_test(name, draws, recorder)
             evidence.add_candidate(name, draws)
-    if len(references) == 2:
-        evidence.add_held_out(judge_points(references["development"], target, {"training": indexes["training"]}))
+            recorder.task(name, "other")
+    if held_out:
+        evidence.add_held_out(held_out)
     evidence.save(references.get("training"))
 
 
@@ -89,10 +96,25 @@ def _candidate(source: Source, name: str, settings: Settings, recorder: Recorder
     return points
 
 
-def _check_draws(settings: Settings, recorder: Recorder) -> None:
-    for candidate in settings.candidates:
-        if len({source.digest for source in candidate.path}) < len(candidate.path):
-            recorder.caution(f"Two draws of {candidate.name} are the same set, so its intervals are too narrow.")
+def _point_ids(points: np.ndarray) -> np.ndarray:
+    """A hash of each point. The shifts bring a float's high bits to where multiplying can spread them."""
+    ids = np.zeros(len(points), np.uint64)
+    for column in (points + 0.0).view(np.uint64).T:
+        ids = (ids ^ ids >> 29 ^ column ^ column >> 32) * np.uint64(0x9E3779B97F4A7C15)
+    return ids
+
+
+def _check_copies(name: str, draw: Draw, held_out: Draw | None, settings: Settings, checks: Checks) -> None:
+    usual = Rate(held_out.copies(), len(held_out)) if held_out else None
+    if "development" in draw.distances:
+        rate = Rate(draw.copies("development"), len(draw))
+        checks.exact_copies(name, REFERENCE_COPIES, "the development set", rate, usual)
+    if "training" in draw.distances:
+        checks.exact_copies(name, TRAINING_COPIES, "the training set", Rate(draw.copies(), len(draw)), usual)
+    if held_out:
+        for near in (settings.tolerance, settings.near[0]):
+            rate, real = (Rate(side.flagged(near), len(side)) for side in (draw, held_out))
+            checks.near_copies(name, TRAINING_COPIES, "the training set", rate, real)
 
 
 def _describe(settings: Settings, references: Mapping[str, np.ndarray], recorder: Recorder) -> None:

@@ -1,6 +1,7 @@
 """What the gallery suite measures."""
 
 from reportgen.core.results import Metric
+from reportgen.suites.checks import UNREADABLE
 
 METRICS = {
     "sources": Metric(
@@ -50,6 +51,7 @@ METRICS = {
         question="fidelity",
         kind="share",
         better="lower",
+        check=UNREADABLE,
         meaning="The share of files that could not be decoded. They stay in the denominator of every share.",
         blind_spot="A blank picture is readable.",
     ),

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from reportgen.suites.gallery.copies import Join, Sources
 from reportgen.suites.gallery.descriptions import describe_file, describe_join
 from reportgen.suites.gallery.folders import OpenGallery
 from reportgen.suites.gallery.inspection import Finding
+from reportgen.suites.gallery.rights import is_reserved
 from reportgen.suites.gallery.settings import Settings
 from reportgen.suites.recorder import Recorder
 
@@ -62,7 +64,7 @@ def save_evidence(
         return row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": files_of_source}
 
     def side(position: int) -> dict[str, str]:
-        return {"file": _clipped(rows[position]["file"]), "thumbnail": thumbnails[position]}
+        return {"file": _clipped(rows[position]["file"]), "thumbnail": thumbnails.get(position, "")}
 
     return {
         "number": number,
@@ -134,8 +136,14 @@ def _save_thumbnails(
 ) -> dict[int, str]:
     readable = [position for position in positions if findings[position].entry]
     paths = (findings[position].exhibit.path for position in readable)
-    images = parallel_map(lambda path: thumbnail(read_picture(path, _THUMBNAIL_SIDE).pixels, _THUMBNAIL_SIDE), paths)
-    names = {position: f"picture-{number}-{position + 1}.jpg" for position in readable}
-    for name, image in zip(names.values(), images, strict=True):
-        recorder.picture(name, image, quality=82)
+    images = list(
+        parallel_map(lambda path: thumbnail(read_picture(path, _THUMBNAIL_SIDE).pixels, _THUMBNAIL_SIDE), paths)
+    )
+    reserved = {found.source_number for found in findings if is_reserved(found.exhibit.receipt)}
+    pictures = [np.asarray(image) for image in images]
+    allowed = recorder.may_show(pictures, [findings[position].source_number in reserved for position in readable])
+    names = {}
+    for position, image, pixels in compress(zip(readable, images, pictures, strict=True), allowed):
+        names[position] = f"picture-{number}-{position + 1}.jpg"
+        recorder.picture(names[position], image, of=[pixels], quality=82)
     return names

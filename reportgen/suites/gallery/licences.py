@@ -27,8 +27,11 @@ _CREATIVE_COMMONS_WORDS = {
     r"(?<![\w.])v?([1-4])(\.0)?(?![\d.])": r"\1.0",
 }
 _NAME_AND_ABBREVIATION = re.compile(r"(.+)\((cc[ -]?(?:by|0)[^()]*)\)(.*)")
+_RESERVED = re.compile(
+    r"all[ _-]rights[ _-](are )?reserved|alle rechte vorbehalten|tous droits réservés|todos los derechos reservados"
+)
 _NO_LICENCE = re.compile(
-    r"all rights reserved|^(un|not )licen[cs]ed$|^no licen[cs]e$|^(copyright(ed)?|©|\(c\))[-©\d ]*$"
+    r"^(arr|proprietary)$|^(un|not )licen[cs]ed$|^no licen[cs]e$|^(copyright(ed)?|©|\(c\))[-©\d ]*$"
 )
 _FREE = re.compile(r"CC0-1\.0|CC-PDM-1\.0|CC-PDDC|PDDL-1\.0|Unlicense|MIT(-0)?|ISC|Apache-2\.0|0BSD|BSD-[23]-Clause")
 _COPYLEFT = re.compile(r"([AL]?GPL|GFDL|LAL|ODbL)-\S+")
@@ -53,6 +56,10 @@ class Licence:
         return [reason for use, (term, reason) in _AGAINST.items() if use in uses and term in self.terms]
 
 
+def reserves_rights(text: str) -> bool:
+    return bool(_RESERVED.search(" ".join(text.lower().split())))
+
+
 def _spdx(text: str) -> str | None:
     try:
         return str(canonicalize_license_expression(text))
@@ -63,7 +70,7 @@ def _spdx(text: str) -> str | None:
 @functools.lru_cache(4096)
 def read_licence(written: str) -> Licence:
     text = " ".join(re.sub("[‐‑–]", "-", written[:300].lower()).split()).removesuffix(".")
-    if not text or _NO_LICENCE.search(text):
+    if not text or reserves_rights(text) or _NO_LICENCE.search(text):
         return Licence(written, granted=False)
     if both := _NAME_AND_ABBREVIATION.fullmatch(text):
         in_words, abbreviated = read_licence(both[1] + both[3]), read_licence(both[2])

@@ -8,6 +8,8 @@ from reportgen.inputs.receipt_files import COLUMNS
 from reportgen.metrics.alignment import SAME_PICTURE
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.weights import Weights
+from reportgen.suites.checks import sample_ids
+from reportgen.suites.gallery import rights
 from reportgen.suites.gallery.copies import NEIGHBOURS
 from reportgen.suites.gallery.credentials import CredentialsReader
 from reportgen.suites.gallery.evidence import save_evidence
@@ -16,6 +18,8 @@ from reportgen.suites.gallery.inspection import Finding, Inspector
 from reportgen.suites.gallery.settings import Settings
 from reportgen.suites.gallery.subjects import required_classes
 from reportgen.suites.recorder import Recorder
+
+private_sets = rights.private_sets
 
 
 def weights_for(settings: Settings) -> list[Weights]:
@@ -53,12 +57,19 @@ def measure(settings: Settings, recorder: Recorder) -> None:
         galleries=[],
     )
     inspector = Inspector(settings, encoder, credentials, recorder.device)
+    credits = rights.Credits()
     for number, gallery in enumerate(galleries, 1):
         findings, sources = inspector.inspect(gallery)
-        _record_numbers(settings, recorder, gallery, findings)
+        credits.add(gallery, findings)
+        # Receipts are part of a gallery, so the same files under other credits are another one.
+        ids = sample_ids(f"{found.sha256}{found.exhibit.receipt.model_dump(exclude={'file'})}" for found in findings)
+        if recorder.checks.is_new_draw(gallery.candidate.name, ids):
+            _record_numbers(settings, recorder, gallery, findings)
         _record_doubts(recorder, gallery, findings)
         saved = save_evidence(settings, recorder, gallery, number, len(galleries), findings, sources)
         recorder.details["galleries"].append(saved)
+    for name, reason in credits.conflicts():
+        recorder.checks.hold(name, "conflicting_credits", reason)
 
 
 def _record_numbers(settings: Settings, recorder: Recorder, gallery: OpenGallery, findings: Sequence[Finding]) -> None:

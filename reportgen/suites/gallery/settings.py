@@ -1,13 +1,13 @@
 """The `gallery` section of a plan."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from reportgen.core.gates import Gate
 from reportgen.core.models import OneOrMore
 from reportgen.inputs.receipts import Credit, Receipt
-from reportgen.inputs.sources import TORCHVISION, Source
+from reportgen.inputs.sources import TORCHVISION, Source, sources_in
 from reportgen.suites.gallery.catalog import METRICS
 from reportgen.suites.gallery.licences import Use
 from reportgen.suites.gallery.oxford_pets import is_oxford_pets
@@ -88,6 +88,12 @@ class Settings(SuiteSettings):
         if not self.use or any(gate.metric == "licence_conflicts" for gate in self.gates):
             return self.gates
         return [*self.gates, Gate.parse("review: licence_conflicts <= 0")]
+
+    def privacy_sources(self) -> list[Source]:
+        return [source for _, source in sources_in(self)]
+
+    def privacy_keys(self) -> Any:
+        return self.model_dump(mode="json", include={"candidates", "credit"})
 
     def is_repeatable(self) -> bool:
         # A download is known by its name alone, and this suite vouches for the bytes of each file.

@@ -1,6 +1,7 @@
 """What each image metric means, and what it hides."""
 
-from reportgen.core.results import Metric
+from reportgen.core.results import Check, Metric
+from reportgen.suites.checks import MOST_COPIES, UNREADABLE
 from reportgen.suites.fid import FID
 
 METRICS = {
@@ -48,6 +49,8 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="higher",
+        bounds=(0, None),
+        ideal=1,
         meaning="How many real neighbourhoods hold the average sample, divided by five. Real images score about 1.",
         formula=r"\frac{1}{5n}\sum_j\sum_i\left[\|y_j-x_i\|\lt r_5(x_i)\right]",
         blind_spot="Above 1 is not better than real: it means that samples crowd where real images are most typical.",
@@ -69,6 +72,7 @@ METRICS = {
         question="diversity",
         kind="number",
         better="higher",
+        bounds=(1, None),
         headline=True,
         meaning="High when a classifier is sure of each picture and sees many classes overall. It lies between 1 and "
         "the number of classes, and is the mean over ten seeded splits.",
@@ -93,6 +97,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="lower",
+        bounds=(0, None),
         meaning="The Fréchet distance of 2,023 Inception features that keep their place in the picture, so it also "
         "sees layout.",
         blind_spot="It has FID's bias with n, and rests on only seven channels of one layer.",
@@ -103,6 +108,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="lower",
+        bounds=(0, None),
         meaning="The squared Wasserstein distance between the two sets along 1,000 random directions, scaled to about "
         "the size of FID. It assumes no Gaussian.",
         formula=r"\frac{3d}{M}\sum_{u}W_2^2\left(u\cdot X,\,u\cdot Y\right)",
@@ -114,6 +120,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="lower",
+        bounds=(0, None),
         meaning="The maximum mean discrepancy of unit-length CLIP features under a Gaussian kernel, times 1,000.",
         formula=r"1000\cdot\mathrm{MMD}^2,\quad k(x,y)=e^{-\|x-y\|^2/200}",
         blind_spot="So wide a kernel mostly compares means. Published values use the clip-large encoder.",
@@ -124,6 +131,7 @@ METRICS = {
         question="diversity",
         kind="number",
         better="higher",
+        bounds=(1, None),
         meaning="The effective number of different samples, from the eigenvalues of their cosine similarities.",
         formula=r"\exp\left(-\sum_i\lambda_i\log\lambda_i\right)",
         blind_spot="It never looks at real data: noise and artefacts count as variety.",
@@ -134,6 +142,7 @@ METRICS = {
         question="utility",
         kind="number",
         better="higher",
+        bounds=(0, 100),
         meaning="How well each picture matches its prompt, as CLIP sees it, averaged over the pictures with a prompt.",
         formula=r"\frac{100}{n}\sum_j\max\left(\cos(y_j,t_j),0\right)",
         blind_spot="CLIP largely ignores counts, positions, negation and image quality.",
@@ -153,8 +162,19 @@ METRICS = {
         question="fidelity",
         kind="share",
         better="lower",
+        check=UNREADABLE,
         meaning="The share of samples that could not be decoded, or that hold NaN.",
         blind_spot="Samples that were thrown away before the set was saved are not counted.",
+    ),
+    "reference_copies": Metric(
+        label="Reference copies",
+        question="memorization",
+        kind="share",
+        better="lower",
+        check=Check(above=MOST_COPIES, finding="are copies from the reference"),
+        meaning="The share of samples with exactly the pixels, or the features, of a reference image. Such samples "
+        "flatter every metric that compares the two sets.",
+        blind_spot="One changed pixel hides a copy from this count. A separate check looks for near copies.",
     ),
     "exact_copies": Metric(
         label="Exact copies",
@@ -200,6 +220,7 @@ METRICS = {
 
 NEIGHBOURS = ("precision", "recall", "density", "coverage")
 PAIRWISE = ("kid", *NEIGHBOURS)
-AGAINST_REFERENCE = ("fid", *PAIRWISE, "fid_inf", "sfid", "mind", "cmmd")
+AGAINST_REFERENCE = ("fid", *PAIRWISE, "fid_inf", "sfid", "mind", "cmmd", "reference_copies")
 AGAINST_TRAINING = ("exact_copies", "near_copies", "authpct", "ct")
-DEFAULTS = ("fid", *PAIRWISE, "is", "duplicates", "unreadable", "cmmd", "clip_score", *AGAINST_TRAINING)
+CHECKS = ("unreadable", "reference_copies")
+DEFAULTS = ("fid", *PAIRWISE, "is", "duplicates", *CHECKS, "cmmd", "clip_score", *AGAINST_TRAINING)

@@ -1,6 +1,7 @@
 """The pictures and per-sample tables that the page shows."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from reportgen.inputs.listings import Entry, samples_at
 from reportgen.inputs.thumbnails import contact_sheet, thumbnail
 from reportgen.metrics.pairs import Pairing
 from reportgen.suites.images.memorization import Suspects
+from reportgen.suites.images.overlap import Overlap
 from reportgen.suites.images.sets import EncodedSet
 from reportgen.suites.recorder import Recorder
 
@@ -16,19 +18,24 @@ DRAWN, WORST, PAIRS = 16, 8, 8
 _SIDE = 96
 
 
+def _small(pixels: np.ndarray) -> np.ndarray:
+    """Shrunk, but not enlarged: that would blur its resemblance to a private picture."""
+    return pixels if max(pixels.shape) <= 2 * _SIDE else np.asarray(thumbnail(pixels, 2 * _SIDE))
+
+
 def small_copies(encoded: EncodedSet, entries: Iterable[Entry]) -> dict[int, np.ndarray]:
     """Thumbnails by position, from one pass over the set."""
     if encoded.given.images is None:
         return {}
     chosen = samples_at(encoded.given.images, [entry.position for entry in entries])
-    return {position: np.asarray(thumbnail(sample.read(2 * _SIDE).pixels, _SIDE)) for position, sample in chosen}
+    return {position: _small(sample.read(2 * _SIDE).pixels) for position, sample in chosen}
 
 
 def save_sheet(
     recorder: Recorder, name: str, pictures: Sequence[np.ndarray], columns: int = 8, *, from_sources: bool = False
 ) -> None:
     if pictures:
-        recorder.picture(f"{name}.png", contact_sheet(pictures, columns, _SIDE), from_sources=from_sources)
+        recorder.picture(f"{name}.png", contact_sheet(pictures, columns, _SIDE), of=None if from_sources else pictures)
 
 
 def _least(values: np.ndarray, entries: Sequence[Entry], count: int) -> list[int]:
@@ -47,32 +54,28 @@ def show_candidate(
     pairing: Pairing | None,
     suspects: Suspects | None,
     training: EncodedSet | None,
-    private_keys: set[str],
+    overlaps: Sequence[Overlap],
 ) -> dict[str, Any]:
     """Save a candidate's random draw, worst cases and closest training pairs. Returns what their captions need."""
-    # A sample that equals or copies a private picture would publish it.
-    is_private = np.array([entry.key in private_keys for entry in made.entries], bool)
-    if suspects and suspects.flagged is not None:
-        is_private |= suspects.flagged
-    withheld = is_private & (not recorder.show_sources)
     closest = _least(suspects.suspicion, made.entries, PAIRS) if suspects else []
+    drawn = list(range(min(DRAWN, len(made))))
     worst = _least(-pairing.cross.remoteness, made.entries, WORST) if pairing else []
-    groups = {
-        "draw": list(range(min(DRAWN, len(made)))),
-        "worst": worst,
-        "pairs": closest if recorder.show_sources else [],
-    }
-    shown = {name: [made.entries[row] for row in rows if not withheld[row]] for name, rows in groups.items()}
-    pictures = small_copies(made, (entry for entries in shown.values() for entry in entries))
-    if pictures:
-        for name in ("draw", "worst"):
-            save_sheet(recorder, f"{name}-{index}", [pictures[entry.position] for entry in shown[name]])
-    if pictures and suspects and training is not None and shown["pairs"]:
+    rows = list(dict.fromkeys([*drawn, *worst, *(closest if recorder.show_sources else ())]))
+    shown = {}
+    if pictures := small_copies(made, (made.entries[row] for row in rows)):
+        shown = {row: pictures[made.entries[row].position] for row in rows}
+        # The guard knows pictures. A copy that only features reveal is private too.
+        is_private = np.any([np.zeros(len(rows), bool), *(own.in_features(made, rows) for own in overlaps)], axis=0)
+        is_private |= [any(made.entries[row].key in own.real.keys for own in overlaps) for row in rows]
+        if suspects and suspects.flagged is not None:
+            is_private |= suspects.flagged[rows]
+        shown = dict(compress(shown.items(), recorder.may_show(list(shown.values()), is_private.tolist())))
+    for name, chosen in (("draw", drawn), ("worst", worst)):
+        save_sheet(recorder, f"{name}-{index}", [shown[row] for row in chosen if row in shown])
+    if shown and suspects and training is not None and recorder.show_sources:
         matches = [suspects.match[row] for row in closest]
         if originals := small_copies(training, matches):
-            both = [pictures[entry.position] for entry in shown["pairs"]] + [
-                originals[entry.position] for entry in matches
-            ]
+            both = [shown[row] for row in closest] + [originals[entry.position] for entry in matches]
             save_sheet(recorder, f"pairs-{index}", both, len(closest), from_sources=True)
     pairs = [
         {
@@ -84,7 +87,7 @@ def show_candidate(
         for row in closest
         if suspects
     ]
-    return {"withheld": int(withheld[:DRAWN].sum()) if made.given.images else 0, "pairs": pairs}
+    return {"withheld": sum(row not in shown for row in drawn) if pictures else 0, "pairs": pairs}
 
 
 def save_sample_table(

@@ -1,5 +1,6 @@
 """What makes a number readable: real against real, FID against n, controls, and what is not covered."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -93,7 +94,10 @@ class Baseline:
         names, firsts = np.unique(groups, return_index=True)
         unit = "region" if labels is None else "class"
         kept = np.flatnonzero(
-            np.isin(groups, np.random.default_rng(self._scorer.recorder.seed).permutation(names)[: -(-len(names) // 2)])
+            np.isin(
+                groups,
+                np.random.default_rng(self._scorer.recorder.seed).permutation(names)[: math.ceil(len(names) / 2)],
+            )
         )
         rows = {}
         if training is not None and len(training) >= LEAST_REFERENCE // 2:
@@ -118,9 +122,7 @@ def _fooled(control: Mapping[str, float], real: Mapping[str, float]) -> list[str
     def is_fooled(key: str) -> bool:
         # KID of real images is near zero, so its margin is its noise.
         margin = 2 * np.sqrt(2) * real["kid_error"] if key == "kid" else _MARGIN * real[key]
-        return (
-            control[key] <= real[key] + margin if METRICS[key].better == "lower" else control[key] >= real[key] - margin
-        )
+        return METRICS[key].merit(control[key]) >= METRICS[key].merit(real[key]) - margin
 
     return [key for key in METRICS if key in control and key in real and is_fooled(key)]
 

@@ -1,6 +1,6 @@
 """Measuring an images section."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -8,18 +8,22 @@ import numpy as np
 from reportgen.core.distributed import Team
 from reportgen.core.errors import InputError
 from reportgen.core.progress import log
+from reportgen.inputs.listings import listing_of
 from reportgen.metrics.pairs import Pairing
 from reportgen.networks.backends import backend_for
 from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder
 from reportgen.networks.weights import Weights
-from reportgen.suites.images.catalog import AGAINST_TRAINING, METRICS, PAIRWISE
+from reportgen.suites.checks import MOST_COPIES, REFERENCE_COPIES, TRAINING_COPIES, sample_ids
+from reportgen.suites.images.catalog import METRICS, PAIRWISE
 from reportgen.suites.images.comparisons import compare
-from reportgen.suites.images.memorization import OUTLINES, CopySearch, has_pictures
+from reportgen.suites.images.memorization import OUTLINES, SOURCE, CopySearch, has_pictures
+from reportgen.suites.images.overlap import Overlap
 from reportgen.suites.images.scoring import Scorer, unsupported
 from reportgen.suites.images.sets import EncodedSet, GivenSet, encode
-from reportgen.suites.images.settings import Settings
+from reportgen.suites.images.settings import Settings, are_unequal
 from reportgen.suites.images.story import Story
 from reportgen.suites.images.study import Study, cache_scope, load_encoders, open_study
+from reportgen.suites.privacy import PrivateSet
 from reportgen.suites.recorder import Recorder
 
 
@@ -41,9 +45,18 @@ def _limit(settings: Settings, study: Study, given: GivenSet) -> int | None:
     return None if given is study.training or given is study.holdout else settings.samples
 
 
-def _searches(encoder: Encoder | None, settings: Settings, study: Study) -> bool:
-    """The search for copies encodes all training data, so only the first encoder does it."""
-    return encoder is study.encoders[0] and not set(settings.wanted_metrics()).isdisjoint(AGAINST_TRAINING)
+def private_sets(settings: Settings) -> Iterator[PrivateSet]:
+    for given in map(GivenSet.open, settings.real_sets()):
+        if given.images:
+            yield PrivateSet(given.images, given.digest)
+
+
+def _size(given: GivenSet, settings: Settings) -> int:
+    """How many samples a draw will have, readable or not. 0 for statistics."""
+    count = given.features[1].shape[0] if given.features else 0
+    if given.images:
+        count = given.images.count or len(listing_of(given.images, given.digest))
+    return min(count, settings.samples or count)
 
 
 def share_work(settings: Settings, seeds: Sequence[int], device: str, team: Team) -> None:
@@ -51,7 +64,8 @@ def share_work(settings: Settings, seeds: Sequence[int], device: str, team: Team
     if settings.is_repeatable():
         study = open_study(settings, seeds, device, team)
         for encoder in study.encoders:
-            unused = () if _searches(encoder, settings, study) else (study.training, study.holdout)
+            # Only the first encoder searches for copies, since that takes all the training data.
+            unused = () if encoder is study.encoders[0] else (study.training, study.holdout)
             for given in study.sets:
                 if given.images and not any(given is other for other in unused):
                     encode(given, encoder, device, seeds[0], _limit(settings, study, given), team)
@@ -68,9 +82,15 @@ def measure(settings: Settings, recorder: Recorder) -> None:
 
 def _metrics_for(encoder: Encoder | None, settings: Settings, study: Study) -> list[str]:
     """A metric that no encoder can give is still listed under the first, with the reason, if it was asked for."""
+    wanted = settings.wanted_metrics()
+    sizes = [_size(given, settings) for draws in study.draws.values() for given in draws]
+    if "fid" in wanted and "kid" not in wanted and not settings.rank_by and len(study.draws) > 1:
+        assert study.reference
+        if are_unequal(sizes) and all(sizes) and (study.reference.images or study.reference.features):
+            wanted.append("kid")  # It will rank them.
     return [
         key
-        for key in settings.wanted_metrics()
+        for key in wanted
         if not unsupported(key, encoder)
         or (
             encoder is study.encoders[0]
@@ -85,6 +105,8 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
 
     def encoded(given: GivenSet, with_encoder: Encoder | None = encoder) -> EncodedSet:
         found = encode(given, with_encoder, recorder.device, recorder.seed, _limit(settings, study, given))
+        if with_encoder is encoder and given.statistics and encoder:
+            _note_statistics(found, encoder, recorder)
         if with_encoder is encoder and found.width:
             widths.setdefault(found.width, given.label)
         if len(widths) > 1:
@@ -99,9 +121,9 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
         return encoded(found.given, OUTLINES).features[:] if is_drawable else None
 
     wanted = _metrics_for(encoder, settings, study)
-    searches = _searches(encoder, settings, study)
+    is_first = encoder is study.encoders[0]
     reference = encoded(study.reference) if study.reference else None
-    training, holdout = (encoded(given) if given and searches else None for given in (study.training, study.holdout))
+    training, holdout = (encoded(given) if given and is_first else None for given in (study.training, study.holdout))
     for real in filter(None, (reference, training, holdout)):
         if real.unreadable and not real.entries:
             first = real.unreadable[0]
@@ -111,40 +133,94 @@ def _measure_with(encoder: Encoder | None, settings: Settings, study: Study, rec
         reference.key = [reference.given.digest, encoder and encoder.key, *choices]
     scorer = Scorer(recorder, encoder, reference, wanted, backend_for(recorder.device), settings.neighbour_samples)
     search = CopySearch(scorer, training, holdout, outline) if training else None
-    story = Story(settings, scorer, training, holdout, search) if encoder is study.encoders[0] else None
+    reals = {"reference": reference, "training": training, "holdout": holdout}
+    overlaps = {role: Overlap(real, scorer.backend, recorder.seed) for role, real in reals.items() if real}
+    largest = max(_size(given, settings) for draws in study.draws.values() for given in draws)
+    story = Story(settings, scorer, training, holdout, search, [*overlaps.values()], largest) if is_first else None
     pairings: dict[str, list[Pairing]] = {}
     for name, draws in study.draws.items():
-        for number, given in enumerate(draws):
+        for number, given in enumerate(list(draws)):
             made = encoded(given)
+            if is_first and not recorder.checks.is_new_draw(name, _sample_ids(made)):
+                draws[:] = [other for other in draws if other is not given]  # The other encoders skip it too.
+                continue
             pairing = scorer.score(name, made)
+            if story:
+                _record_counts(recorder, name, made, reference, search, wanted)
             suspects = search.search(name, made, wanted) if search else None
             if pairing and "kid" in wanted and len(made) > 1 and name in recorder.section.genuine:
                 pairings.setdefault(name, []).append(pairing)
             if story:
-                _record_counts(recorder, name, made, search, wanted)
+                _check_overlaps(recorder, name, made, overlaps)
+                _record_task(recorder, name, made, reference)
                 story.add(name, number, made, pairing, suspects)
             if max(len(made), len(reference or ())) > settings.neighbour_samples:
                 _note_subsample(settings, recorder, wanted)
-    recorder.section.comparisons += compare(pairings, scorer.name)
+    replicates = {name: own[:1] if name in recorder.checks.overlapping else own for name, own in pairings.items()}
+    recorder.section.comparisons += compare(replicates, scorer.name)
     if story:
         story.finish()
 
 
+def _sample_ids(made: EncodedSet) -> np.ndarray:
+    statistics = (gaussian.mean.tobytes() for gaussian in made.stated.values())
+    return sample_ids([entry.key for entry in made.whole if not entry.problem] or statistics)
+
+
 def _record_counts(
-    recorder: Recorder, name: str, made: EncodedSet, search: CopySearch | None, wanted: list[str]
+    recorder: Recorder,
+    name: str,
+    made: EncodedSet,
+    reference: EncodedSet | None,
+    search: CopySearch | None,
+    wanted: list[str],
 ) -> None:
     """These need no network, so they count the whole set even where the rest uses a subset."""
     readable, total = [entry for entry in made.whole if not entry.problem], len(made.whole)
-    counts = {"duplicates": len(readable) - len({entry.key for entry in readable}), "unreadable": total - len(readable)}
-    if search:
-        counts["exact_copies"] = int(search.is_exact(readable).sum())
+    counts = {"duplicates": len(readable) - len(made.keys), "unreadable": total - len(readable)}
+    copied = {"reference_copies": reference, "exact_copies": search and search.training}
+    counts |= {key: sum(entry.key in real.keys for entry in readable) for key, real in copied.items() if real}
     for key in (key for key in counts if key in wanted):
+        real = copied.get(key)
         if not total:
             recorder.undefined(name, key, "the set holds only statistics", 0)
-        elif key == "exact_copies" and search and bool(made.given.images) != search.has_pictures:
+        elif real and not real.whole:
+            recorder.undefined(name, key, "the reference holds only statistics", total)
+        elif real and bool(made.given.images) != bool(real.given.images):
             recorder.undefined(name, key, "pictures cannot be compared with features exactly", total)
         else:
             recorder.share(name, key, counts[key], total, independent=key != "duplicates")
+    if search:
+        search.check_exact(name, made)
+
+
+def _check_overlaps(recorder: Recorder, name: str, made: EncodedSet, overlaps: dict[str, Overlap]) -> None:
+    for role, check, source in (
+        ("reference", REFERENCE_COPIES, "the reference"),
+        ("training", TRAINING_COPIES, SOURCE),
+    ):
+        if (overlap := overlaps.get(role)) and (rate := overlap.rate(made)).share > MOST_COPIES:
+            recorder.checks.near_copies(name, check, source, rate, overlap.usual_rate(made))
+
+
+def _record_task(recorder: Recorder, name: str, made: EncodedSet, reference: EncodedSet | None) -> None:
+    labels = {entry.label for entry in made.entries}
+    real_labels = {entry.label for entry in reference.whole} - {None} if reference else set()
+    if sum(bool(entry.prompt) for entry in made.entries) > len(made) / 2:
+        recorder.task(name, "text-to-image")
+    elif len(labels) > 1 and None not in labels and (labels & real_labels or not real_labels):
+        recorder.task(name, "conditional-image-generation")
+
+
+def _note_statistics(found: EncodedSet, encoder: Encoder, recorder: Recorder) -> None:
+    label, statistics = found.given.label, found.given.statistics
+    if not found.stated:
+        recorder.caution(f"With {encoder.name}, the pictures in {label} are used, and its statistics are not.")
+    elif statistics and not statistics.stated:
+        recorder.caution(
+            f"{label} does not say which encoder and protocol made its statistics. "
+            f"They are taken to match this run's {encoder.name}."
+        )
 
 
 def _note_subsample(settings: Settings, recorder: Recorder, wanted: list[str]) -> None:
@@ -169,11 +245,8 @@ def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> No
         for weights in sampler.weights:
             recorder.weights(weights, of_candidate=True)
     for given in study.sets:
-        if given.statistics and not given.statistics.stated:
-            recorder.caution(
-                f"{given.label} does not say which encoder and protocol made its statistics. "
-                "They are taken to match this run's."
-            )
+        if given.statistics and not given.statistics.stated and not any(study.encoders):
+            recorder.caution(f"{given.label} does not say which encoder and protocol made its statistics.")
         elif given.features and any(study.encoders):
             recorder.caution(
                 f"{given.label} holds ready features. They are taken to come from this run's encoder and protocol."

@@ -8,51 +8,26 @@ from PIL import Image
 
 from reportgen import metrics
 from reportgen.inputs.listings import Entry
+from reportgen.inputs.outlines import SIDE, mirrored, normalised
 from reportgen.metrics.copying import Closeness, authentic, closeness, flag_threshold
-from reportgen.metrics.rows import Rows, unit_rows
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.preprocessing import Preprocessing
+from reportgen.suites.checks import TRAINING_COPIES, Rate
 from reportgen.suites.images.scoring import Scorer
 from reportgen.suites.images.sets import EncodedSet, GivenSet
 
 FLAG_RATE = 0.01
-_SIDE = 16
+SOURCE = "the training set"
 _LEAST_TRAINING, _LEAST_HOLDOUT = 11, 20
 
 
 def _outline(batch: np.ndarray) -> np.ndarray:
     """Small grey pixels without their brightness and contrast."""
-    small = np.stack(
-        [np.asarray(Image.fromarray(p).convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)) for p in batch]
-    )
-    flat = small.reshape(len(batch), -1)
-    return unit_rows(flat - flat.mean(axis=1, keepdims=True))
+    small = [Image.fromarray(p).convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR) for p in batch]
+    return normalised(np.stack([np.asarray(image).ravel() for image in small]))
 
 
-OUTLINES = Encoder("outlines", Preprocessing(f"grey bilinear resize to {_SIDE}×{_SIDE}", None), function=_outline)
-
-
-def _mirrored(outlines: np.ndarray) -> np.ndarray:
-    return outlines.reshape(-1, _SIDE, _SIDE)[:, :, ::-1].reshape(len(outlines), -1)
-
-
-def _distinct(encoded: EncodedSet) -> list[int]:
-    return list({entry.key: row for row, entry in enumerate(encoded.entries)}.values())
-
-
-@dataclass(frozen=True)
-class _Chosen:
-    """Some rows of a matrix, read only when asked for."""
-
-    matrix: Rows
-    rows: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return len(self.rows), self.matrix.shape[1]
-
-    def __getitem__(self, rows: object, /) -> np.ndarray:
-        return self.matrix[self.rows[rows]]  # type: ignore[call-overload]
+OUTLINES = Encoder("outlines", Preprocessing(f"grey bilinear resize to {SIDE}×{SIDE}", None), function=_outline)
 
 
 @dataclass(frozen=True)
@@ -76,11 +51,10 @@ class CopySearch:
         holdout: EncodedSet | None,
         outline: Callable[[EncodedSet], np.ndarray | None],
     ) -> None:
-        self._scorer, self._training, self._holdout, self._outline = scorer, training, holdout, outline
-        self.has_pictures = bool(training.given.images)
-        self._keys = {entry.key for entry in training.entries}
-        # Repeats in the training set would be a copy's next ten neighbours, and hide it.
-        self._rows = np.array(_distinct(training), np.int64)
+        self._scorer, self.training, self._holdout, self._outline = scorer, training, holdout, outline
+        self._keys = training.keys
+        self._rows = training.distinct_rows
+        self._usual = Rate(0, 0)
         self.thresholds: list[float] | None = None
         self.expected_rate: float | None = None
         self.obstacle = (
@@ -88,7 +62,7 @@ class CopySearch:
         )
         if self.obstacle:
             return
-        self._features = _Chosen(training.features, self._rows)
+        self._features = training.distinct_features
         outlines = outline(training)
         self._outlines = None if outlines is None else outlines[self._rows]
         if holdout is not None:
@@ -98,12 +72,12 @@ class CopySearch:
         backend = self._scorer.backend
         views = [closeness(samples.features, self._features, backend)]
         if self._outlines is not None and (own := self._outline(samples)) is not None:
-            plain, mirror = (closeness(side, self._outlines, backend) for side in (own, _mirrored(own)))
+            plain, mirror = (closeness(side, self._outlines, backend) for side in (own, mirrored(own)))
             views.append(Closeness(*np.where(mirror.ratio < plain.ratio, mirror, plain)))
         return views
 
     def _calibrate(self, holdout: EncodedSet) -> None:
-        distinct = _distinct(holdout)
+        distinct = holdout.distinct_rows
         unseen = [row for row in distinct if holdout.entries[row].key not in self._keys]
         if leaked := len(distinct) - len(unseen):
             self._scorer.recorder.caution(
@@ -114,9 +88,18 @@ class CopySearch:
             views = self._views(holdout)
             found = [flag_threshold(view.ratio[unseen], FLAG_RATE / len(views)) for view in views]
             self.thresholds, self.expected_rate = [threshold for threshold, _ in found], sum(rate for _, rate in found)
+            self._usual = Rate(round(self.expected_rate * (len(unseen) + 1)), len(unseen))
 
     def is_exact(self, entries: list[Entry]) -> np.ndarray:
         return np.array([entry.key in self._keys for entry in entries], bool)
+
+    def check_exact(self, candidate: str, made: EncodedSet) -> None:
+        def rate_of(samples: EncodedSet) -> Rate:
+            return Rate(int(self.is_exact(samples.whole).sum()), len(samples.whole))
+
+        # A holdout set that is too small to calibrate, or lies wholly in the training set, excuses nothing.
+        usual = rate_of(self._holdout) if self._holdout and self.thresholds else None
+        self._scorer.recorder.checks.exact_copies(candidate, TRAINING_COPIES, SOURCE, rate_of(made), usual)
 
     def search(self, candidate: str, made: EncodedSet, wanted: Collection[str]) -> Suspects | None:
         recorder, name, qualifiers = self._scorer.recorder, self._scorer.name, self._scorer.qualifiers
@@ -124,12 +107,17 @@ class CopySearch:
             for key in (key for key in ("near_copies", "authpct", "ct") if key in wanted):
                 recorder.undefined(candidate, key, reason, len(made), name)
             return None
-        qualifiers |= {"left_out": len(self._training.unreadable), "independent": False}
+        qualifiers |= {"left_out": len(self.training.unreadable), "independent": False}
+        if made.total < len(made.whole):
+            qualifiers["smaller_side"] = len(made)
         views = self._views(made)
         ratios = np.array([view.ratio for view in views])
         suspicion = ratios / np.maximum(self.thresholds, 1e-12)[: len(views), None] if self.thresholds else ratios
         best = suspicion.argmin(axis=0), np.arange(len(made))
         flagged = (suspicion[best] < 1) | self.is_exact(made.entries) if self.thresholds else None
+        if flagged is not None:
+            rate = Rate(int((flagged & ~self.is_exact(made.entries)).sum()), len(made))
+            recorder.checks.near_copies(candidate, TRAINING_COPIES, SOURCE, rate, self._usual)
         lacking = f"it needs a holdout set of at least {_LEAST_HOLDOUT} images outside the training set"
         if "near_copies" in wanted and flagged is None:
             recorder.undefined(candidate, "near_copies", lacking, len(made), name)
@@ -147,10 +135,10 @@ class CopySearch:
                     candidate, "ct", "no region holds over 20 samples" if self.thresholds else lacking, len(made), name
                 )
             else:
-                recorder.value(candidate, "ct", value, len(made), **qualifiers)
+                recorder.value(candidate, "ct", value, len(made), **(qualifiers | {"smaller_side": len(made)}))
         rows = np.array([view.row for view in views], np.int64)[best]
         return Suspects(
-            [self._training.entries[row] for row in self._rows[rows]], ratios[best], suspicion[best], flagged
+            [self.training.entries[row] for row in self._rows[rows]], ratios[best], suspicion[best], flagged
         )
 
 

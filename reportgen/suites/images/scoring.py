@@ -1,6 +1,7 @@
 """One candidate's metrics against the reference, under one encoder."""
 
 import functools
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -141,6 +142,11 @@ class Scorer:
                 first, second = (side.gaussian if key == "fid" else side.spatial_gaussian for side in (real, made))
                 assert first and second
                 value, n = metrics.frechet_distance(first, second), made.fitted_count
+        sides = [made.fitted_count if key in _FROM_STATISTICS else n]
+        if real is not None and key in _LEAST_REFERENCE:
+            sides.append(real.fitted_count if _FROM_STATISTICS.get(key) in real.stated else len(real))
+        # Statistics that do not state their n give 0.
+        qualifiers["smaller_side"] = min(filter(None, sides), default=None)
         self.recorder.value(candidate, key, value, n, **qualifiers)
 
     def _record_pairwise(self, candidate: str, keys: list[str], made: EncodedSet) -> Pairing:
@@ -152,6 +158,7 @@ class Scorer:
             cross = between(real_cloud, real_own, cloud, own, self.backend, advance)
         pairing = Pairing(real_own, own, cross)
         qualifiers = self._left_out(made, with_reference=True)
+        qualifiers["smaller_side"] = min(n, len(real_cloud))
         assert self.reference is not None
         shares = {
             "precision": (cross.remoteness <= 1, made),
@@ -170,7 +177,7 @@ class Scorer:
             else:
                 hits, owner = shares[key]
                 # Unreadable samples count as misses; a subset takes its proportion of them.
-                total = len(hits) + -(-len(owner.unreadable) * len(hits) // len(owner))
+                total = len(hits) + math.ceil(len(owner.unreadable) * len(hits) / len(owner))
                 others: Qualifiers = {"independent": False, "left_out": qualifiers["left_out"] - len(owner.unreadable)}
                 self.recorder.share(candidate, key, hits.sum(), n, total=total, **(qualifiers | others))
         return pairing

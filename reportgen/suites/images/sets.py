@@ -17,7 +17,7 @@ from reportgen.inputs.listings import Entry
 from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.sources import Source
 from reportgen.metrics import Gaussian
-from reportgen.metrics.rows import Rows
+from reportgen.metrics.rows import ChosenRows, Rows
 from reportgen.networks.encoders import DEFAULT, Encoder
 from reportgen.networks.extraction import embed
 from reportgen.networks.preprocessing import PROTOCOLS
@@ -73,6 +73,20 @@ class EncodedSet:
     @property
     def features(self) -> Rows:
         return self.outputs["features"]
+
+    @functools.cached_property
+    def keys(self) -> set[str]:
+        """Of every readable sample, also those outside the subset."""
+        return {entry.key for entry in self.whole if not entry.problem}
+
+    @functools.cached_property
+    def distinct_rows(self) -> np.ndarray:
+        """A row for each distinct sample. Repeats would be a copy's next neighbours, and hide it."""
+        return np.array(list({entry.key: row for row, entry in enumerate(self.entries)}.values()), np.int64)
+
+    @property
+    def distinct_features(self) -> Rows:
+        return self.features if len(self.distinct_rows) == len(self) else ChosenRows(self.features, self.distinct_rows)
 
     @property
     def width(self) -> int | None:

@@ -1,19 +1,26 @@
 """The plan's keys for the images suite."""
 
 import os
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from reportgen.core.errors import suggest
 from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel
+from reportgen.core.results import Measurement
 from reportgen.inputs.code import Code
 from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import DEFAULT, known_encoder
 from reportgen.networks.preprocessing import Protocol
 from reportgen.networks.weights import HUB_ID
-from reportgen.suites.images.catalog import AGAINST_REFERENCE, AGAINST_TRAINING, DEFAULTS, METRICS
+from reportgen.suites.images.catalog import AGAINST_REFERENCE, AGAINST_TRAINING, CHECKS, DEFAULTS, METRICS
 from reportgen.suites.settings import Candidate, SuiteSettings
+
+
+def are_unequal(sizes: Collection[int]) -> bool:
+    """Whether numbers of samples differ by enough to move FID."""
+    return bool(sizes) and min(sizes) < 0.95 * max(sizes)
 
 
 def _exactly_one(model: PlanModel, *keys: str) -> None:
@@ -181,11 +188,25 @@ class Settings(SuiteSettings):
         return [key for key in METRICS if key in named]
 
     def wanted_metrics(self) -> list[str]:
-        implied = METRICS if self.metrics == ["all"] else ("unreadable",) if self.metrics else DEFAULTS
+        implied = METRICS if self.metrics == ["all"] else CHECKS if self.metrics else DEFAULTS
         return [key for key in METRICS if (key in implied or key in self.named_metrics()) and not self._lacking(key)]
 
     def ranking_metric(self) -> str:
         return self.rank_by or next(key for key in self.wanted_metrics() if METRICS[key].better)
+
+    def fair_ranking_metric(self, measurements: Sequence[Measurement]) -> str:
+        """FID favours the larger set, and KID does not."""
+        models = {c.name for c in self.candidates if c.origin in ("generated", "unstated")}
+        sizes, kids = (
+            {
+                m.candidate: m.n
+                for m in measurements
+                if m.metric == key and m.candidate in models and m.value is not None
+            }
+            for key in ("fid", "kid")
+        )
+        is_unfair = not self.rank_by and are_unequal(sizes.values()) and sizes.keys() <= kids.keys()
+        return "kid" if is_unfair else self.ranking_metric()
 
     def measuring_keys(self) -> dict[str, Any]:
         always_recorded = {*DEFAULTS} - {"is", "cmmd", "clip_score"}

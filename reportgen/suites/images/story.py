@@ -2,6 +2,7 @@
 
 import functools
 import statistics
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from reportgen.suites.images import exhibits
 from reportgen.suites.images.explanation import LEAST_REFERENCE, Baseline, class_rows, coverage_by_group, regions_of
 from reportgen.suites.images.fairness import Profile, unfair_comparisons
 from reportgen.suites.images.memorization import CopySearch, Suspects
+from reportgen.suites.images.overlap import Overlap
 from reportgen.suites.images.scoring import Scorer
 from reportgen.suites.images.sets import EncodedSet
 from reportgen.suites.images.settings import Settings
@@ -27,6 +29,8 @@ class Story:
         training: EncodedSet | None,
         holdout: EncodedSet | None,
         search: CopySearch | None,
+        overlaps: Sequence[Overlap],
+        largest_candidate: int,
     ) -> None:
         self._scorer, self._recorder, self._training, self._real = scorer, scorer.recorder, training, scorer.reference
         self._explains = (
@@ -37,12 +41,11 @@ class Story:
         self._profiles: dict[str, Profile] = {}
         self._class_rows: list[dict[str, Any]] = []
         self._region_coverage: dict[str, list[float]] = {}
-        self._private_keys: set[str] = set()
+        self._overlaps, self._largest_candidate = overlaps, largest_candidate
         self._candidates: dict[str, dict[str, Any]] = {}
         for role, encoded in (("Reference", self._real), ("Training set", training), ("Holdout set", holdout)):
             if encoded is not None:
                 self._describe(role, encoded)
-                self._private_keys |= {entry.key for entry in encoded.whole}
         self._recorder.details |= {
             "encoder": scorer.name,
             "candidates": self._candidates,
@@ -82,13 +85,11 @@ class Story:
             return
         self._profiles[name] = profile
         self._recorder.details["has_pictures"] |= bool(made.given.images and made.entries)
-        shown = exhibits.show_candidate(
-            self._recorder, index, made, pairing, suspects, self._training, self._private_keys
-        )
+        shown = exhibits.show_candidate(self._recorder, index, made, pairing, suspects, self._training, self._overlaps)
         self._candidates[name] = {"index": index, "curve": None, "like_for_like": None, **shown}
         if not self._explains or self._real is None or len(made) < LEAST_REFERENCE // 2:
             return
-        self._baseline = self._baseline or Baseline(self._scorer, self._real, len(made))
+        self._baseline = self._baseline or Baseline(self._scorer, self._real, self._largest_candidate)
         self._candidates[name] |= {"curve": self._baseline.curve(made), "like_for_like": self._baseline.row(made)}
         if pairing:
             self._region_coverage[name] = coverage_by_group(self._regions[0], pairing).tolist()

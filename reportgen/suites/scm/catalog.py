@@ -1,6 +1,7 @@
 """What each metric of the scm suite means."""
 
 from reportgen.core.results import Metric
+from reportgen.suites.checks import UNREADABLE
 from reportgen.suites.fid import FID
 from reportgen.suites.scm.kinds import RULES
 
@@ -78,6 +79,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="higher",
+        bounds=(-1, 1),
         meaning="Spearman's correlation of shade with area, averaged over the images that have two shades or more.",
         formula=r"\rho = \mathrm{corr}(\mathrm{rank}\,s, \mathrm{rank}\,a)",
         blind_spot="It stays close to 1 when a few cells are out of order.",
@@ -118,6 +120,7 @@ METRICS = {
         question="fidelity",
         kind="share",
         better="lower",
+        check=UNREADABLE.model_copy(update={"finding": "are unreadable or of the wrong size"}),
         meaning="The share of files that are damaged or not 256×256. They fail every rule, and are never resized.",
         formula=r"n_{\text{not judged}} / n",
         blind_spot="It says nothing about the images that could be read.",
@@ -132,6 +135,7 @@ METRICS = {
         question="diversity",
         kind="number",
         better="lower",
+        bounds=(0, 1),
         headline=True,
         meaning="How far the set's shares of each class (for the alphabet, of each letter) are from the expected "
         "ones: 0 for a match, near 1 for no overlap. Every image counts for its nearest class.",
@@ -144,6 +148,7 @@ METRICS = {
         question="diversity",
         kind="number",
         better=None,
+        bounds=(0, 1),
         meaning="The chance of class counts at least this uneven if all classes were equally likely (Pearson's test).",
         formula=r"\chi^2 = \sum_c (n_c - n p_c)^2 / (n p_c)",
         blind_spot="A large set makes a trivial imbalance significant, and a small one hides a serious one.",

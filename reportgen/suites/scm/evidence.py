@@ -1,6 +1,7 @@
 """The pictures and tables that show a set's failures."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,21 +29,29 @@ def overlay(pixels: np.ndarray, marks: np.ndarray) -> Image.Image:
 
 
 def save_pictures(
-    recorder: Recorder, index: int, images: ImageSet, readings: Readings, checker: Checker, limits: Mapping[str, float]
+    recorder: Recorder,
+    index: int,
+    images: ImageSet,
+    readings: Readings,
+    checker: Checker,
+    limits: Mapping[str, float],
+    repeated: list[str | None] | None,
 ) -> list[dict[str, Any]]:
     """Save a random draw and the worst images with overlays. Returns what the page says about the latter."""
     count = 4 if len(recorder.section.candidates) <= 8 else 2  # Keeps the page light.
     worst = worst_rows(readings, limits, count)
     drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:count].tolist()
     pixels = dict(images_at(images, [*drawn, *(int(readings.positions[row]) for row, _ in worst)]))
-    if drawn:
-        sheet = contact_sheet([pixels[position] for position in drawn], count, 192, 8)
-        recorder.picture(f"random-{index}.webp", sheet, quality=50)
+    is_repeat = [bool(repeated and repeated[row]) for row in np.searchsorted(readings.positions, list(pixels))]
+    pixels = dict(compress(pixels.items(), recorder.may_show(list(pixels.values()), is_repeat)))
+    if tiles := [pixels[position] for position in drawn if position in pixels]:
+        recorder.picture(f"random-{index}.webp", contact_sheet(tiles, count, 192, 8), of=tiles, quality=50)
     shown = []
     for rank, (row, rule) in enumerate(worst):
         position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
-        marks = checker.marks(pixels[position], rule, limits[rule])
-        recorder.picture(file, overlay(pixels[position], marks), quality=60)
+        if position in pixels:
+            marks = checker.marks(pixels[position], rule, limits[rule])
+            recorder.picture(file, overlay(pixels[position], marks), of=[pixels[position]], quality=60)
         shown.append(
             {
                 "file": file,

@@ -1,11 +1,12 @@
 """FID on a subset, to stand beside the rule failures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from reportgen import metrics
 from reportgen.inputs.samples import ImageSet
+from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.extraction import embed
 from reportgen.suites.recorder import Recorder
@@ -13,7 +14,11 @@ from reportgen.suites.scm.settings import Settings
 
 
 def record_fid(
-    settings: Settings, recorder: Recorder, encoder: Encoder, reference: ImageSet, sets: Sequence[Sequence[ImageSet]]
+    settings: Settings,
+    recorder: Recorder,
+    encoder: Encoder,
+    reference: ImageSet,
+    sets: Sequence[Mapping[Source, ImageSet]],
 ) -> None:
     assert settings.reference and settings.fid
     recorder.encoder(encoder)
@@ -25,7 +30,7 @@ def record_fid(
         real.outputs.get("features", np.empty((0, 0)))[start:][: settings.fid] for start in (0, settings.fid)
     )
     for candidate, draws in zip(settings.candidates, sets, strict=True):
-        for source, images in zip(candidate.path, draws, strict=True):
+        for source, images in draws.items():
             found = embed(images, source.digest, encoder, recorder.device, seed=recorder.seed, limit=settings.fid)
             n = len(found.entries)
             if min(n, len(first)) < 2:

@@ -1,7 +1,7 @@
 """Checking each candidate against the rules of its family."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,13 @@ from reportgen.core.hashing import array_digest
 from reportgen.core.intervals import wilson_interval
 from reportgen.inputs.image_sets import open_images
 from reportgen.inputs.samples import ImageSet
+from reportgen.inputs.sources import Source
 from reportgen.inputs.thumbnails import contact_sheet
 from reportgen.metrics.balance import shares_p_value
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.weights import Weights
+from reportgen.suites.checks import TRAINING_COPIES, Rate, sample_ids
+from reportgen.suites.privacy import PrivateSet
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.scm.catalog import keys_of
 from reportgen.suites.scm.checker import FALSE_ALARM, Checker
@@ -34,8 +37,13 @@ def weights_for(settings: Settings) -> list[Weights]:
     return [weights] if weights else []
 
 
+def private_sets(settings: Settings) -> Iterator[PrivateSet]:
+    if reference := settings.reference:
+        yield PrivateSet(open_images(reference), reference.digest, share_layouts=settings.kind == "flags")
+
+
 def measure(settings: Settings, recorder: Recorder) -> None:
-    sets = [[open_images(source) for source in candidate.path] for candidate in settings.candidates]
+    sets = [{source: open_images(source) for source in candidate.path} for candidate in settings.candidates]
     reference = open_images(settings.reference) if settings.reference else None
     patterns = settings.patterns.require_path("patterns") if settings.patterns else None
     checker = make_checker(settings.kind, patterns, reference)
@@ -77,7 +85,7 @@ class _Judge:
             recorder.protocol["Patterns"] = f"{source}, SHA-256 {array_digest(np.array(legend))[:12]}"
             # A learnt letter is in effect a piece of the reference's pictures; a mask is not.
             is_private = source == "learnt" and self.settings.kind == "alphabet"
-            recorder.picture("patterns.png", contact_sheet(legend, side=64, gap=8), from_sources=is_private)
+            recorder.picture("patterns.png", contact_sheet(legend, side=64, gap=8), of=None if is_private else ())
         recorder.details.update(
             kind=self.settings.kind,
             rules=list(self.limits),
@@ -99,10 +107,18 @@ class _Judge:
             )
         return {"n": len(readings.names), "rates": _rates(kept), **self._ensemble([readings])}
 
-    def candidate(self, index: int, name: str, draws: list[ImageSet]) -> dict[str, Any]:
-        every = [read_set(images, self.checker) for images in draws]
-        for draw, readings in enumerate(every, 1):
-            kept, repeated = rules_kept(readings, self.limits), self._repeats(name, readings)
+    def candidate(self, index: int, name: str, draws: dict[Source, ImageSet]) -> dict[str, Any]:
+        """Judge a candidate's draws, and take out of `draws` any that repeats an earlier one."""
+        every = []
+        for source, images in list(draws.items()):
+            readings = read_set(images, self.checker)
+            if self.recorder.checks.is_new_draw(name, sample_ids(readings.keys)):
+                every.append(readings)
+            else:
+                del draws[source]
+        repeats = [self._repeats(name, readings) for readings in every]
+        for draw, (readings, repeated) in enumerate(zip(every, repeats, strict=True), 1):
+            kept = rules_kept(readings, self.limits)
             for rule, keeps in kept.items():
                 self.recorder.share(name, rule, keeps.sum(), len(keeps))
             self.recorder.share(name, "unreadable", len(readings.problems), len(readings.names))
@@ -110,7 +126,9 @@ class _Judge:
             self._warn(name, readings)
             owner, table = (f"{name}, draw {draw}", f"{index}-{draw}") if len(every) > 1 else (name, str(index))
             self._list(readings, kept, owner, f"images-{table}", repeated)
-        worst = save_pictures(self.recorder, index, draws[0], every[0], self.checker, self.limits)
+        worst = save_pictures(
+            self.recorder, index, next(iter(draws.values())), every[0], self.checker, self.limits, repeats[0]
+        )
         # The recorder pools several draws, and gives them an interval of its own.
         rates = _rates(kept) if len(draws) == 1 else None
         return {"name": name, "draws": len(draws), "rates": rates, "worst": worst, **self._ensemble(every)}
@@ -132,7 +150,9 @@ class _Judge:
         if not (training := self.training):
             return None
         rows = repeated_rows(readings.signatures, training.signatures, self.checker.repeat_distance)
-        self.recorder.share(name, "repeats", (rows >= 0).sum(), len(readings.names))
+        rate = Rate(int((rows >= 0).sum()), len(readings.names))
+        self.recorder.share(name, "repeats", *rate)
+        self.recorder.checks.exact_copies(name, TRAINING_COPIES, "the reference", rate)
         return [training.names[training.positions[row]] if row >= 0 else None for row in rows]
 
     def _whole_set(self, name: str, readings: Readings) -> None:

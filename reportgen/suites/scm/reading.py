@@ -28,6 +28,12 @@ class Readings:
     columns: Columns
     signatures: np.ndarray
 
+    @property
+    def keys(self) -> Iterator[bytes]:
+        """Equal for equal images."""
+        values = np.column_stack(list(self.columns.values()))
+        return (signature.tobytes() + row.tobytes() for signature, row in zip(self.signatures, values, strict=True))
+
 
 def grey(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.ndim == 2 else np.asarray(Image.fromarray(pixels).convert("L"))

@@ -1,6 +1,7 @@
 """What the synthesis suite measures."""
 
 from reportgen.core.results import Metric
+from reportgen.suites.checks import UNREADABLE
 
 _FEATURE_DISTANCE = r"\frac{1}{D}\sum_{j=1}^{D} \left| \phi_j(%s) - \phi_j(t) \right|"
 
@@ -10,6 +11,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="lower",
+        bounds=(0, None),
         headline=True,
         meaning="The mean absolute difference between the network's activations for the result x and for the target "
         "t. Every row is measured with the same network and layers, whatever its optimizer descended.",
@@ -22,6 +24,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better=None,
+        bounds=(0, None),
         meaning="The feature loss before the first step, when the picture is standard normal noise.",
         formula=_FEATURE_DISTANCE % "x_0",
         blind_spot="It gives the scale of the loss, and says nothing about the result.",
@@ -55,6 +58,7 @@ METRICS = {
         question="fidelity",
         kind="number",
         better="higher",
+        bounds=(0, None),
         headline=True,
         meaning="Peak signal-to-noise ratio of the saved 8-bit result. An error below that of rounding to 8 bits "
         "counts as that much, so an exact copy scores 58.9 dB.",
@@ -85,6 +89,15 @@ METRICS = {
         blind_spot="It learned from the same digits, so what fools the first classifier can fool it too. "
         "Any 8 will do: it does not ask for this one.",
     ),
+    "unreadable": Metric(
+        label="Unreadable targets",
+        question="fidelity",
+        kind="share",
+        better="lower",
+        check=UNREADABLE.model_copy(update={"finding": "are unreadable or too small"}),
+        meaning="The share of targets that could not be decoded, or were too small to rebuild.",
+        blind_spot="It says nothing about the targets that could be read.",
+    ),
     "steps": Metric(
         label="Steps",
         question="utility",
@@ -98,6 +111,7 @@ METRICS = {
         question="utility",
         kind="number",
         better="lower",
+        bounds=(0, None),
         meaning="The time of the descent, divided among the runs that shared a batch. Loading and training networks "
         "is not counted.",
         blind_spot="It depends on the machine and on what else ran there, and changes from run to run.",

@@ -36,26 +36,38 @@ class Exhibits:
         self._curves[method].append(run.curves)
         if run.job in self._shown:
             column = self._shown.index(run.job)
-            self._recorder.picture(f"shown-{method}-{column}.png", thumbnail(run.picture, _SIDE))
+            self._recorder.picture(
+                f"shown-{method}-{column}.png", thumbnail(run.picture, _SIDE), of=[run.job.target.pixels]
+            )
             if column == 0:
                 self._films[method] = [np.asarray(thumbnail(frame, _SIDE)) for frame in run.frames]
 
     def save(self, names: Sequence[str]) -> None:
+        self._save_curves(names)
+        if not self._shown:
+            return
         for column, job in enumerate(self._shown):
-            self._recorder.picture(f"shown-target-{column}.png", thumbnail(job.target.pixels, _SIDE))
+            pixels = job.target.pixels
+            self._recorder.picture(f"shown-target-{column}.png", thumbnail(pixels, _SIDE), of=[pixels])
         target = np.asarray(thumbnail(self._shown[0].target.pixels, _SIDE))
         films = np.array(list(self._films.values()))
         steps = np.array([frame_steps(method.steps)[_STRIP] for method in self._methods])
         self._recorder.arrays("strip", frames=films[:, _STRIP], steps=steps, target=target)
         self._save_animation(films, target)
-        self._save_curves(names)
 
     def _save_animation(self, films: np.ndarray, target: np.ndarray) -> None:
         columns = min(len(films) + 1, 7)
         first, *others = (contact_sheet([*films[:, frame], target], columns, _SIDE) for frame in range(FRAMES))
         durations = [_FRAME_MILLISECONDS] * (FRAMES - 1) + [_LAST_FRAME_MILLISECONDS]
         self._recorder.picture(
-            "descent.gif", first, save_all=True, append_images=others, duration=durations, loop=0, disposal=2
+            "descent.gif",
+            first,
+            of=[self._shown[0].target.pixels],
+            save_all=True,
+            append_images=others,
+            duration=durations,
+            loop=0,
+            disposal=2,
         )
 
     def _save_curves(self, names: Sequence[str]) -> None:

@@ -13,7 +13,8 @@ _FLOOR = 1e-6
 
 def draw(saved: SavedSection) -> Iterator[Chart]:
     names = [short(method["name"], 24) for method in saved.details["methods"]]
-    yield _strip(saved, names)
+    if saved.has("strip.npz"):
+        yield _strip(saved, names)
     yield _curves(saved, names)
 
 

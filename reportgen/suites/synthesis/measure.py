@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from PIL import Image
 
@@ -51,9 +52,11 @@ def measure(settings: Settings, recorder: Recorder) -> None:
     scorer = Scorer(targets, recorder.seed)
     _describe(settings, recorder, targets, choices, scorer)
 
-    shown = shown_jobs(targets, draws, recorder.seed)
+    # A result is meant to look like its target, so it is as private.
+    public = list(compress(targets, recorder.may_show([target.pixels for target in targets])))
+    shown = shown_jobs(public, draws, recorder.seed)
     exhibits = Exhibits(shown, methods, recorder)
-    jobs = list(dict.fromkeys([shown[0], *(Job(target, *draw) for target in targets for draw in draws)]))
+    jobs = list(dict.fromkeys([*shown[:1], *(Job(target, *draw) for target in targets for draw in draws)]))
     numbers = {target: number for number, target in enumerate(targets, 1)}
     scored: defaultdict[tuple[int, int], list[_Scored]] = defaultdict(list)
     for index, rebuilder in enumerate(rebuilders):
@@ -62,7 +65,8 @@ def measure(settings: Settings, recorder: Recorder) -> None:
                 exhibits.add(index, run)
                 target, seed, start = run.job
                 file_name = f"result-{numbers[target]}-method{index + 1}-seed{seed}-start{start + 1}.png"
-                recorder.picture(file_name, Image.fromarray(run.picture))
+                if not recorder.picture(file_name, Image.fromarray(run.picture), of=[target.pixels]):
+                    file_name = ""
                 scored[target.candidate, index].append(_Scored(run.job, scorer(run), run.seconds, file_name))
     for found in scored.values():
         found.sort(key=lambda run: (numbers[run.job.target], run.job.seed, run.job.start))
@@ -94,6 +98,8 @@ def _record_row(
     recorder: Recorder, row: Row, runs: Sequence[_Scored], method: Method, choices: Sequence[Choice], left_out: int
 ) -> None:
     name = row.record.name
+    recorder.task(name, "image-to-image")
+    recorder.share(name, "unreadable", left_out, left_out + len({run.job.target for run in runs}), independent=False)
     any_substitute = any(choice.substitute for choice in choices)
 
     def qualifiers(metric: str) -> Qualifiers:
@@ -139,7 +145,7 @@ def _save_table(recorder: Recorder, rows: dict[str, list[_Scored]]) -> None:
         "seed": [run.job.seed for run in runs],
         "start": [run.job.start + 1 for run in runs],
         **{metric: [run.scores.get(metric) for run in runs] for metric in _SCORES},
-        "picture": [f"data/{recorder.section.name}/{run.file_name}" for run in runs],
+        "picture": [run.file_name and f"data/{recorder.section.name}/{run.file_name}" for run in runs],
     }
     recorder.table("runs", "Every run, with the path of its result in the report folder", columns)  # type: ignore[arg-type]
 

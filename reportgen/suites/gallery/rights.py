@@ -1,0 +1,58 @@
+"""What receipts say about rights: which pictures may not be shown, and which credits contradict each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from reportgen.core.hashing import digest_of
+from reportgen.inputs.file_index import folded
+from reportgen.inputs.receipts import Receipt
+from reportgen.inputs.samples import ImageSet, Sample
+from reportgen.suites.gallery.folders import OpenGallery, open_galleries
+from reportgen.suites.gallery.inspection import Finding
+from reportgen.suites.gallery.licences import read_licence, reserves_rights
+from reportgen.suites.gallery.settings import Settings
+from reportgen.suites.privacy import PrivateSet
+
+
+def is_reserved(receipt: Receipt) -> bool:
+    """People put the notice under the author too. There it counts unless a licence is granted beside it."""
+    if receipt.licence:
+        return not read_licence(receipt.licence).granted
+    return reserves_rights(receipt.author)
+
+
+def private_sets(settings: Settings) -> Iterator[PrivateSet]:
+    sources = (source for candidate in settings.candidates for source in candidate.path)
+    for source, gallery in zip(sources, open_galleries(settings), strict=True):
+        if samples := [Sample(file.name, file.path) for file in gallery.exhibits if is_reserved(file.receipt)]:
+            digest = digest_of("reserved", source.digest, [sample.name for sample in samples])
+            yield PrivateSet(ImageSet(gallery.title, samples.__iter__, len(samples)), digest)
+
+
+class Credits:
+    """What the galleries of a section say about each distinct picture."""
+
+    def __init__(self) -> None:
+        self._claims: defaultdict[tuple[str, str], list[tuple[OpenGallery, str, str]]] = defaultdict(list)
+
+    def add(self, gallery: OpenGallery, findings: Sequence[Finding]) -> None:
+        for found in findings:
+            receipt = found.exhibit.receipt
+            origin = "" if receipt.origin == "unstated" else receipt.origin
+            for field, value in {"authors": receipt.author, "licences": found.licence.name, "origins": origin}.items():
+                if value and found.entry:
+                    self._claims[found.entry.key, field].append((gallery, found.exhibit.name, folded(value)))
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        """A candidate, and how its credit for a picture is contradicted. A constructed set contradicts only itself."""
+        for (_, field), claims in self._claims.items():
+            if len({value for *_, value in claims}) == 1:
+                continue
+            firsts = list({(gallery.title, value): (gallery, name, value) for gallery, name, value in claims}.values())
+            for gallery, name, value in firsts:
+                for other, other_name, other_value in firsts:
+                    if value != other_value and (other is gallery or other.candidate.origin != "constructed"):
+                        place = "" if other is gallery else f" of {other.title}"
+                        reason = f"{name} and {other_name}{place} are one picture, but their receipts give two {field}"
+                        yield gallery.candidate.name, reason
+                        break

@@ -1,0 +1,63 @@
+"""Keeping private pictures, and copies of them, out of a report. Every picture that a suite saves is checked here."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.core.parallel import batched
+from reportgen.inputs.listings import listing_of, pixel_key
+from reportgen.inputs.outlines import grey_square, stacked
+from reportgen.inputs.pictures import Picture
+from reportgen.inputs.samples import ImageSet
+from reportgen.metrics.resemblance import resembles
+
+_QUERY_SIDE = 64
+
+
+@dataclass(frozen=True)
+class PrivateSet:
+    images: ImageSet
+    digest: str
+    share_layouts: bool = False
+    """Unrelated pictures of this kind look alike when small, by design."""
+
+
+class _Known(NamedTuple):
+    keys: set[str]
+    outlines: np.ndarray
+    share_layouts: bool
+
+
+class Guard:
+    """Knows the private pictures of a whole plan. They are read when the first picture is asked about."""
+
+    def __init__(self, find_sets: Callable[[], Iterable[PrivateSet]]) -> None:
+        self._find_sets = find_sets
+        self._allowed: dict[str, bool] = {}
+
+    @cached_property
+    def _known(self) -> list[_Known]:
+        known = []
+        for private in {private.digest: private for private in self._find_sets()}.values():
+            entries = [entry for entry in listing_of(private.images, private.digest) if not entry.problem]
+            outlines = stacked(list({entry.outline for entry in entries}))
+            known.append(_Known({entry.key for entry in entries}, outlines, private.share_layouts))
+        return known
+
+    def allows(self, pictures: Sequence[np.ndarray]) -> list[bool]:
+        """Whether each picture is neither a private one nor a near copy of one."""
+        if not pictures or not self._known:
+            return [True] * len(pictures)
+        keys = [pixel_key(Picture(pixels, "array").rgb) for pixels in pictures]
+        new = {key: pixels for key, pixels in zip(keys, pictures, strict=True) if key not in self._allowed}
+        for batch in batched(new, 64):
+            squares = np.stack([grey_square(new[key], _QUERY_SIDE) for key in batch])
+            is_copy = np.zeros(len(batch), bool)
+            for known in self._known:
+                is_copy |= [key in known.keys for key in batch]
+                is_copy |= resembles(squares, known.outlines, share_layouts=known.share_layouts)
+            self._allowed |= dict(zip(batch, (~is_copy).tolist(), strict=True))
+        return [self._allowed[key] for key in keys]
