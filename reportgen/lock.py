@@ -1,9 +1,11 @@
 """The lock: what a plan declared before the results were seen."""
 
 import json
+import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +14,9 @@ from pydantic import Field, ValidationError
 
 from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import replacing, write_text
+from reportgen.core.progress import log
 from reportgen.core.results import Change, Declaration, InputRecord, Record, Replacement, Section, WeightsRecord
+from reportgen.core.store import load_results
 from reportgen.inputs.sources import sources_in
 from reportgen.measuring import input_record
 from reportgen.networks.weights import Weights
@@ -63,7 +67,7 @@ def _with_encoder_order(entries: dict[str, Any]) -> dict[str, Any]:
     orders: dict[str, list[str]] = {}
     for match in filter(None, map(_ENCODER_KEY.fullmatch, entries)):
         orders.setdefault(match["key"], []).append(match["name"])
-    return entries | orders
+    return orders | entries
 
 
 def plan_changes(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
@@ -119,38 +123,87 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
         )
         declared |= hash_entries(settings.name, inputs, [weights.record for weights in find_weights(settings)])
     lock = Lock(frozen=timestamp(), declared=declared)
-    if path.exists():
-        earlier = read_lock(path)
+    if earlier := read_lock(path) if path.exists() else _lost_lock(path.absolute(), plan.out, lock):
         changes = plan_changes(earlier.declared, declared)
-        if not changes:
+        keys = ", ".join(change.key for change in changes)
+        if path.exists() and not changes:
             return path
-        if not replace:
-            keys = ", ".join(change.key for change in changes)
+        if path.exists() and not replace:
             raise InputError(f"{path} declares other values for {keys}; pass --replace to declare the new ones instead")
-        lock.history = [*earlier.history, Replacement(frozen=earlier.frozen, replaced=lock.frozen, changes=changes)]
+        lock.history = list(earlier.history)
+        if changes:
+            lock.history.append(Replacement(frozen=earlier.frozen, replaced=lock.frozen, changes=changes))
+            log.warning("This replaces the lock of %s. Reports will show what changed: %s", earlier.frozen[:10], keys)
     with replacing(path) as temporary:
         write_text(temporary, lock.model_dump_json(indent=1) + "\n")
     return path
 
 
+def _git(folder: Path, *arguments: str) -> str:
+    """The command's output, or nothing where there is no git or no repository."""
+    command = ["git", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "--literal-pathspecs", *arguments]
+    try:
+        return os.fsdecode(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout)
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
 def _commit_of(path: Path) -> list[str]:
     """The hash and date of the commit that holds the file as it is now, if there is one."""
-
-    def git(*arguments: str) -> str:
-        command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments, "--", path.name]
-        return subprocess.run(command, cwd=path.parent, capture_output=True, text=True, check=True).stdout
-
-    try:
-        return [] if git("status", "--porcelain") else git("log", "-1", "--format=%H %cI").split()
-    except (OSError, subprocess.CalledProcessError):
+    if _git(path.parent, "status", "--porcelain", "--", path.name):
         return []
+    return _git(path.parent, "log", "-1", "--format=%H %cI", "--", path.name).split()
+
+
+def _run_entries(record: dict[str, Any], sections: list[Section]) -> dict[str, Any]:
+    entries = plan_entries(record)
+    for section in sections:
+        entries |= hash_entries(section.name, section.inputs, section.weights)
+    return entries
+
+
+def _locks_seen_in(folder: Path) -> Iterator[tuple[Path, Lock]]:
+    """The locks in a folder, and the last committed form of those that are gone."""
+    committed = _git(folder, "log", "--format=", "--name-only", "--relative", "--no-renames", "-z", "--", ".")
+    gone = {folder / name for name in committed.split("\0") if name.endswith(".lock") and "/" not in name}
+    for path in sorted({*folder.glob("*.lock"), *gone}):
+        with suppress(OSError, ValueError):  # Many tools write a .lock file.
+            if path.exists():
+                yield path, Lock.model_validate_json(path.read_bytes())
+            else:
+                commit = _git(folder, "log", "-1", "--format=%H", "--diff-filter=AM", "--no-renames", "--", path.name)
+                yield path, Lock.model_validate_json(_git(folder, "show", f"{commit.strip()}:./{path.name}"))
+
+
+def _lock_behind(report: Path) -> Iterator[Lock]:
+    with suppress(InputError):
+        results = load_results(report)
+        if found := results.declaration:
+            declared = _run_entries(results.plan, results.sections) | {c.key: c.old for c in found.changes}
+            yield Lock(frozen=found.frozen, declared=declared, history=found.history)
+
+
+def _candidates(lock: Lock) -> set[str]:
+    return {key.partition(".candidates.")[2] for key in lock.declared if key.endswith(".origin")}
+
+
+def _lost_lock(path: Path, report: Path, new: Lock) -> Lock | None:
+    """The lock that a plan had before that was deleted or the plan was renamed, as far as anything still shows it."""
+    own, unclaimed, claimed = [], [], set()
+    for seen, lock in _locks_seen_in(path.parent):
+        if seen == path:
+            own.append(lock)
+        elif any(other.stem == seen.stem and other != seen for other in path.parent.iterdir() if other.is_file()):
+            claimed |= {lock.frozen, *(step.frozen for step in lock.history)}  # Its own plan is still there.
+        else:
+            unclaimed.append(lock)
+    unclaimed += [lock for lock in _lock_behind(report) if lock.frozen not in claimed]
+    related = [lock for lock in unclaimed if _candidates(lock) & _candidates(new)]
+    return max(own + related, key=lambda lock: (lock.frozen, len(lock.history)), default=None)
 
 
 def declaration_of(path: Path, lock: Lock, record: dict[str, Any], sections: list[Section]) -> Declaration:
     """Compare a finished run with its lock."""
-    now = plan_entries(record)
-    for section in sections:
-        now |= hash_entries(section.name, section.inputs, section.weights)
     commit, committed = _commit_of(path.absolute()) or (None, None)
-    changes = plan_changes(lock.declared, now)
+    changes = plan_changes(lock.declared, _run_entries(record, sections))
     return Declaration(frozen=lock.frozen, commit=commit, committed=committed, changes=changes, history=lock.history)

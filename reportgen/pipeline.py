@@ -81,7 +81,7 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
         paths = {s.name: {key: source.path for key, source in sources_in(s) if source.path} for s in plan.sections}
         remember_places(results, Places(project=plan.base, inputs=paths))
     earlier.warn_of_outdated(results)
-    if plan.embed_in and site:
+    if plan.embed_in:
         from reportgen.report.embedding import embed_pages
 
         embed_pages(plan.out, plan.embed_in)

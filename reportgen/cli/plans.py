@@ -62,8 +62,14 @@ def init(folder: Path, role: str) -> None:
 @measuring_options
 @allow_code_option
 def run(plan: Path, allow_code: bool, **flags: Any) -> None:
-    """Run a plan (default: reportgen.yml). Flags replace its keys; --gate adds to its gates."""
-    folder, status = run_and_report(plan, given(flags), allow_code)
+    """Run a plan (default: reportgen.yml). Flags replace its keys; --gate adds to its gates.
+
+    PLAN may be a report folder, whose plan is then run again into --out.
+    """
+    from reportgen.review.rerunning import plan_to_rerun
+
+    is_report = (plan / "results.json").is_file() and not (plan / "reportgen.yml").exists()
+    folder, status = run_and_report(plan_to_rerun(plan, flags["out"]) if is_report else plan, given(flags), allow_code)
     print_signatures(folder)
     raise SystemExit(status)
 

@@ -54,7 +54,7 @@ def serve(report: Path, port: int) -> None:
 @report_argument
 @click.option("--remote", default="origin", show_default=True, help="The git remote to push to.")
 @click.option("--branch", default="gh-pages", show_default=True, help="The branch that receives the site.")
-@click.option("--replace", is_flag=True, help="Replace a site on that branch that reportgen did not publish.")
+@click.option("--replace", is_flag=True, help="Replace what reportgen did not publish on that branch.")
 def publish(report: Path, remote: str, branch: str, replace: bool) -> None:
     """Push a report's site to a branch of this git repository, for GitHub Pages."""
     from reportgen.review.publishing import publish_site
@@ -81,11 +81,16 @@ def handout(report: Path, seed: int | None) -> None:
 )
 @click.option("--candidate", metavar="NAME", help="The model to describe.  [default: the recommended one]")
 @click.option("--dataset", metavar="ID", help="The reference's name on the hub.  [default: from its file name]")
-def card(report: Path, update: Path | None, candidate: str | None, dataset: str | None) -> None:
+@click.option(
+    "--task", metavar="ID", help="Such as text-to-image.  [default: what the samples show, or the card's pipeline_tag]"
+)
+@click.option("--model", metavar="NAME", help="The model-index entry that --update fills.  [default: the candidate's]")
+def card(report: Path, **flags: Any) -> None:
     """Write a Hugging Face model card, with the results as LaTeX and CSV."""
     from reportgen.report.card import write_card
 
-    say(f"Wrote {write_card(report, candidate, update, dataset)}; results.tex and results.csv are in {report / 'card'}")
+    name, path = write_card(report, **flags)
+    say(f"Wrote {path}, about {name}; results.tex and results.csv are in {report / 'card'}")
 
 
 @click.command()

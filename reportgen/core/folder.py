@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,6 +20,16 @@ def _files_under(root: Path, entry: str) -> list[str]:
     path = root / entry
     paths = [path, *path.rglob("*")] if path.is_dir() and not path.is_symlink() else [path]
     return sorted(found.relative_to(root).as_posix() for found in paths if found.is_file() or found.is_symlink())
+
+
+@contextmanager
+def locked(lock: Path, folder: Path) -> Iterator[None]:
+    """Be the only one who writes to a folder, or else stop."""
+    try:
+        with FileLock(lock, timeout=0):
+            yield
+    except Timeout as error:
+        raise InputError(f"another reportgen is writing to {folder}; wait for it or choose another --out") from error
 
 
 class OwnedFolder:
@@ -52,28 +62,23 @@ class OwnedFolder:
         """Yield an empty folder whose contents take the place of the named top-level entries."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; the output needs a folder")
-        self.recover()
-        self.check_untouched(entries)
         is_new = not self.path.exists()
         self._state.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self._state / "lock", timeout=0):
-                try:
-                    shutil.rmtree(self._staging, ignore_errors=True)
-                    self._staging.mkdir()
-                    yield self._staging
-                    self._commit(entries)
-                finally:
-                    shutil.rmtree(self._staging, ignore_errors=True)
-        except Timeout as error:
-            raise InputError(
-                f"another reportgen is writing to {self.path}; wait for it or choose another --out"
-            ) from error
-        finally:
-            if is_new and not (self._state / _MANIFEST).exists() and not self._ready.exists():
-                shutil.rmtree(self._state, ignore_errors=True)
-                if not any(self.path.iterdir()):
-                    self.path.rmdir()
+        with locked(self._state / "lock", self.path):  # Only its holder may look at the folder or tidy it.
+            try:
+                self._swap()
+                self.check_untouched(entries)
+                shutil.rmtree(self._staging, ignore_errors=True)
+                self._staging.mkdir()
+                yield self._staging
+                self._commit(entries)
+            finally:
+                shutil.rmtree(self._staging, ignore_errors=True)
+                if not (self._state / _MANIFEST).exists() and not self._ready.exists():
+                    shutil.rmtree(self._state, ignore_errors=True)
+                    if is_new:
+                        with suppress(OSError):
+                            self.path.rmdir()
 
     def check_untouched(self, entries: Collection[str]) -> list[str]:
         """Refuse entries that are not ours, and our files that were edited. Returns the files added among ours."""

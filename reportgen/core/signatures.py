@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of
-from reportgen.core.results import TIMINGS, Record, Results
+from reportgen.core.results import TIMINGS, Change, Record, Results
 
 SIGNATURES_FILE = "signatures.json"
 _PRESENTATION = {"schema", "title", "description", "device", "notes", "templates"}
@@ -36,19 +36,23 @@ def _declared(value: Any) -> Any:
     return [_declared(item) for item in value] if isinstance(value, list) else value
 
 
+def _substantial(changes: list[Change]) -> list[dict[str, Any]]:
+    return [change.model_dump() for change in changes if change.key.rpartition(".")[2] not in _PRESENTATION]
+
+
 def evidence_digest(results: Results) -> str:
     """Of the plan, inputs, weights, numbers and holds. No timing or wording is in it, nor a number's last digits."""
     declaration = results.declaration
-    changes = declaration and [change.model_dump() for change in declaration.changes]
     if results.schema_version == 1:  # Its signatures were given for this digest.
+        changes = declaration and [change.model_dump() for change in declaration.changes]
         sections = [s.model_dump(exclude={"seconds", "reused"}, exclude_defaults=True) for s in results.sections]
         return digest_of(
             results.plan, changes, sections, [m.model_dump(exclude_defaults=True) for m in results.measurements]
         )
     return digest_of(
         _declared(results.plan),
-        changes,
-        declaration and [[change.model_dump() for change in step.changes] for step in declaration.history],
+        declaration and _substantial(declaration.changes),
+        declaration and [_substantial(step.changes) for step in declaration.history],
         [
             [
                 section.status,

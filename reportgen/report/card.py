@@ -9,16 +9,20 @@ from reportgen.core.decisions import Decision, decide_all
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.files import replacing, write_text
 from reportgen.core.folder import OwnedFolder
+from reportgen.core.progress import log
 from reportgen.core.results import InputRecord, Results, Section
+from reportgen.core.text import listed
 from reportgen.inputs.sources import TORCHVISION
 from reportgen.report.decisions import decisions_of
 from reportgen.report.exports import results_latex, write_results_csv
 from reportgen.report.markdown import escape, stripped
 from reportgen.report.pages import Report, tidy
-from reportgen.report.readme import MARK, earlier_dataset, updated_card
+from reportgen.report.readme import MARK, earlier_dataset, earlier_task, pipeline_tag, updated_card
 
 CARD, FIGURES = "card/README.md", "reportgen-figures"
 _UNCONDITIONAL = "unconditional-image-generation"
+_STANDINGS = ("recommended", "tied", "pending", "ungated", "none", "yardsticks")
+"""Of several decisions, the card is by default about a leader of the one whose outcome comes first here."""
 
 Entry = dict[str, Any]
 """One model of a card's `model-index`."""
@@ -30,8 +34,15 @@ def _subject(results: Results, name: str | None) -> tuple[str, Decision]:
     if not decisions:
         raise InputError("every candidate in this report is constructed, so there is no model to describe")
     if name is None:
-        first = next(iter(decisions.values()))
-        name = (first.leaders or first.contenders)[0]
+        standing = {
+            leader: _STANDINGS.index(decision.outcome)
+            for decision in decisions.values()
+            for leader in decision.leaders or decision.contenders
+        }
+        name, *equals = sorted(leader for leader in standing if standing[leader] == min(standing.values()))
+        if equals:
+            others = listed(equals, "or", 4)
+            log.warning("The card could as well be about %s; choose with --candidate.", others)
     if name not in decisions:
         raise InputError(f"the report has no model named '{name}'; {suggest(name, decisions)}")
     return name, decisions[name]
@@ -49,7 +60,9 @@ def _dataset_of(section: Section) -> dict[str, str]:
     return {"type": re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "custom", "name": stripped(name)}
 
 
-def _model_index(results: Results, sections: list[Section], name: str, dataset: str | None, card: str) -> Entry | None:
+def _model_index(
+    results: Results, sections: list[Section], name: str, dataset: str | None, task: str | None, card: str
+) -> Entry | None:
     """A dataset that `card` already names for the same reference keeps that name."""
     from huggingface_hub import EvalResult, ModelCardData
 
@@ -58,7 +71,8 @@ def _model_index(results: Results, sections: list[Section], name: str, dataset: 
         reference = _reference(section)
         origin = {"sha256": reference.sha256} if reference else {"section": section.name}
         named = {"type": dataset, "name": dataset} if dataset else earlier_dataset(card, origin) or _dataset_of(section)
-        task = next(c.task for c in section.candidates if c.name == name) or _UNCONDITIONAL
+        shown = next(c.task for c in section.candidates if c.name == name)
+        task_type = task or shown or pipeline_tag(card) or earlier_task(card, stripped(name)) or _UNCONDITIONAL
         for found in results.select(name, section=section.name):
             # A leaderboard would show the number without the warning that goes with a substitute network.
             if found.value is not None and not found.substitute:
@@ -66,7 +80,7 @@ def _model_index(results: Results, sections: list[Section], name: str, dataset: 
                 encoder = found.encoder and found.encoder + ", custom weights" * is_custom
                 entries.append(
                     EvalResult(
-                        task_type=task,
+                        task_type=task_type,
                         dataset_type=named["type"],
                         dataset_name=named["name"],
                         dataset_args=origin,
@@ -97,8 +111,8 @@ class _Card:
         context = {"name": self.name, "decision": decision, "sections": self._sections, "charts": self.charts}
         self._text = tidy(report.templates.render("card.md.j2", folder=FIGURES, **report.context | context))
 
-    def entry(self, dataset: str | None, earlier: str) -> Entry | None:
-        return _model_index(self._results, self._sections, self.name, dataset, earlier)
+    def entry(self, dataset: str | None, task: str | None, earlier: str) -> Entry | None:
+        return _model_index(self._results, self._sections, self.name, dataset, task, earlier)
 
     def put_into(self, text: str, entry: Entry | None, label: object) -> str:
         return updated_card(text, entry, self._text, str(label))
@@ -116,17 +130,29 @@ def is_current(folder: Path) -> bool:
     report, path = Report.open(folder, folder / "card"), folder / CARD
     text = _read(path)
     cards = (_Card(report, name) for decision in decide_all(report.results) for name in decision.contenders)
-    return any(card.put_into(text, card.entry(None, text), path) == text for card in cards)
+    return any(
+        card.put_into(text, card.entry(None, task, text), path) == text
+        for card in cards
+        for task in (None, earlier_task(text, stripped(card.name)))  # It may have been given with --task.
+    )
 
 
 def write_card(
-    folder: Path, candidate: str | None = None, update: Path | None = None, dataset: str | None = None
-) -> Path:
-    """Write `card/` in the report folder and, if given, bring an existing README up to date. Returns the card."""
+    folder: Path,
+    candidate: str | None = None,
+    update: Path | None = None,
+    dataset: str | None = None,
+    task: str | None = None,
+    model: str | None = None,
+) -> tuple[str, Path]:
+    """Write `card/` in the report folder and, if given, bring an existing README up to date.
+
+    `model` is the candidate's name in that README. Returns the candidate and the card.
+    """
     existing = _read(update) if update else ""
     report = Report.open(folder, folder / "card")
     card = _Card(report, candidate)
-    entry = card.entry(dataset, existing or (_read(folder / CARD) if (folder / CARD).is_file() else ""))
+    entry = card.entry(dataset, task, existing or (_read(folder / CARD) if (folder / CARD).is_file() else ""))
     with OwnedFolder(folder).replacing(["card"]) as staging:
         write_text(staging / CARD, card.put_into(f"# {escape(card.name)}\n", entry, "the card"))
         write_text(staging / "card" / "results.tex", results_latex(report.results))
@@ -136,8 +162,8 @@ def write_card(
             # The hub has a dark theme too, and cannot be told which figure goes with it.
             write_text(drawn / file_name, chart.svg.replace("<svg ", '<svg style="background: #fff" ', 1))
     if update is None:
-        return folder / CARD
-    text = card.put_into(existing, entry, update)
+        return card.name, folder / CARD
+    text = card.put_into(existing, entry | {"name": model} if entry and model else entry, update)
     figures = OwnedFolder(update.parent / FIGURES)
     with figures.replacing({*card.charts, *figures.written()}) as staging:
         shutil.copytree(folder / "card" / FIGURES, staging, dirs_exist_ok=True)
@@ -145,4 +171,4 @@ def write_card(
         with replacing(update.resolve()) as path:
             path.write_bytes(text.encode())
             shutil.copymode(update, path)
-    return update
+    return card.name, update

@@ -21,10 +21,15 @@ for (const link of document.querySelectorAll("a.rg-asset")) {
 
 
 def embed_pages(report: Path, destination: Path) -> None:
-    docs = report / "docs"
+    """Only what reportgen wrote goes there. A report without pages takes the earlier ones away."""
+    names = [name.removeprefix("docs/") for name in OwnedFolder(report).written() if name.startswith("docs/")]
     folder = OwnedFolder(destination)
-    entries = {path.name for path in docs.iterdir()} | folder.written_entries()
+    entries = {name.partition("/")[0] for name in names} | folder.written_entries()
+    if not entries:
+        return
     with folder.replacing(entries) as staging:
-        shutil.copytree(docs, staging, dirs_exist_ok=True)
+        for name in names:
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(report / "docs" / name, staging / name)
         for page in staging.glob("*.md"):
             write_text(page, page.read_text(encoding="utf-8") + _LOADER)

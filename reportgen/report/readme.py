@@ -1,77 +1,122 @@
 """Changing reportgen's own part of a model card, and not a character of the rest."""
 
+import functools
+import json
+import operator
 import re
-import textwrap
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import yaml
 
 from reportgen.core.errors import InputError
+from reportgen.report.markdown import escape
+from reportgen.report.yaml_text import Route, YamlText
 
 START, END = "<!-- reportgen:start -->", "<!-- reportgen:end -->"
 MARK = {"measured_by": "reportgen"}
 """In the `args` of each metric that reportgen wrote."""
 _KEY = "model-index"
+_MALFORMED = (yaml.YAMLError, AttributeError, TypeError, LookupError, ValueError)
 _FRONT_MATTER = re.compile(r"\A(\ufeff?\s*---[ \t]*\r?\n)(.*?)(^---[ \t]*(?:\r?\n|\Z))", re.DOTALL | re.MULTILINE)
 
 
-def _dump(value: Any, newline: str, indent: int = 0) -> str:
-    text = yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=10_000)
-    return textwrap.indent(text, " " * indent).replace("\n", newline)
+def _metadata(text: str) -> dict[str, Any]:
+    match = _FRONT_MATTER.match(text)
+    with suppress(yaml.YAMLError, ValueError):  # Updating such a card names the fault.
+        if match and isinstance(data := yaml.safe_load(match[2]), dict):
+            return data
+    return {}
+
+
+def _is_marked(metric: Any) -> bool:
+    arguments = metric.get("args") if isinstance(metric, dict) else None
+    return isinstance(arguments, dict) and MARK.items() <= arguments.items()
+
+
+def _metrics(result: Any) -> list[Any]:
+    return (result.get("metrics") if isinstance(result, dict) else None) or []
 
 
 def _is_ours(result: Any) -> bool:
-    metrics = result.get("metrics") if isinstance(result, dict) else None
-    arguments = [metric.get("args") if isinstance(metric, dict) else None for metric in metrics or [None]]
-    return all(isinstance(args, dict) and MARK.items() <= args.items() for args in arguments)
+    return all(map(_is_marked, _metrics(result) or [None]))
+
+
+def _earlier_results(text: str) -> Iterator[tuple[Any, Any]]:
+    """reportgen's results in a card, each with the name of its model."""
+    for model in _metadata(text).get(_KEY) or ():
+        yield from ((model.get("name"), result) for result in model.get("results") or () if _is_ours(result))
 
 
 def earlier_dataset(text: str, origin: dict[str, Any]) -> dict[str, str] | None:
     """The dataset of reportgen's earlier results in a card, where they were measured on the same data."""
-    match = _FRONT_MATTER.match(text)
-    with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):  # Updating such a card names the fault.
-        for result in yaml.safe_load(match[2])[_KEY][0]["results"] if match else ():
-            if _is_ours(result) and result["dataset"].get("args") == origin:
+    with suppress(*_MALFORMED):
+        for _, result in _earlier_results(text):
+            if result["dataset"].get("args") == origin:
                 return {key: result["dataset"][key] for key in ("type", "name")}
     return None
 
 
-def _value_of(mapping: yaml.Node | None, key: str) -> Any:
-    return (
-        next((pair for pair in mapping.value if pair[0].value == key), None)
-        if isinstance(mapping, yaml.MappingNode)
-        else None
-    )
+def earlier_task(text: str, model: str) -> str | None:
+    with suppress(*_MALFORMED):
+        for name, result in _earlier_results(text):
+            if _is_named(name, model):
+                return str(result["task"]["type"])
+    return None
 
 
-def _end_line(node: Any) -> int:
-    """The line after a node's last value. A collection's own end mark lies past the comments that follow it."""
-    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
-        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
-    return node.end_mark.line + bool(node.end_mark.column)
+def pipeline_tag(text: str) -> str | None:
+    tag = _metadata(text).get("pipeline_tag")
+    return tag if isinstance(tag, str) else None
 
 
-def _with_results(front: str, entry: dict[str, Any], newline: str) -> str:
-    """The front matter with `entry`'s results in place of the earlier ones of reportgen."""
-    data, root = yaml.safe_load(front) or {}, yaml.compose(front, yaml.SafeLoader)
-    lines = front.splitlines(keepends=True)
-    if _KEY not in data:
-        return front + _dump({_KEY: [entry]}, newline)
-    models = data[_KEY] or [{"name": entry["name"]}]
-    earlier = models[0].get("results") or []
-    key, value = _value_of(root, _KEY)
-    listed: Any = _value_of(value.value[0], "results") if data[_KEY] else None
-    if not earlier or listed[1].flow_style:  # Written in one piece, so it is written again in one piece.
-        models[0]["results"] = [result for result in earlier if not _is_ours(result)] + entry["results"]
-        lines[key.start_mark.line : _end_line(value)] = [_dump({_KEY: models}, newline)]
-        return "".join(lines)
-    items = listed[1].value
-    lines.insert(_end_line(items[-1]), _dump(entry["results"], newline, listed[1].start_mark.column))
-    for item, result in reversed(list(zip(items, earlier, strict=True))):
-        if _is_ours(result):
-            del lines[item.start_mark.line : _end_line(item)]
-    return "".join(lines)
+def _is_named(listed: Any, model: str) -> bool:
+    """A name on the hub may come with its owner or without."""
+    a, b = str(listed).casefold(), model.casefold()
+    return a in (b, b.rpartition("/")[2]) or b == a.rpartition("/")[2]
+
+
+def _place_of(models: list[Any], name: str) -> int | None:
+    exact = [index for index, model in enumerate(models) if str(model.get("name")) == name]
+    alike = [index for index, model in enumerate(models) if _is_named(model.get("name"), name)]
+    return exact[0] if exact else alike[0] if len(alike) == 1 else None
+
+
+def _earlier_routes(models: list[Any], target: int | None, body: str) -> Iterator[Route]:
+    """What reportgen wrote before. A model goes too where it was listed only as the earlier section's subject."""
+    for m, model in enumerate(models):
+        results = model.get("results") or []
+        was_subject = f"**{escape(model.get('name'))}**" in body.partition(START)[2].partition(END)[0]
+        if m != target and was_subject and set(model) == {"name", "results"} and all(map(_is_ours, results or [None])):
+            yield _KEY, m
+            continue
+        for r, result in enumerate(results):
+            if _is_ours(result):
+                yield _KEY, m, "results", r
+            else:
+                marked = (index for index, metric in enumerate(_metrics(result)) if _is_marked(metric))
+                yield from ((_KEY, m, "results", r, "metrics", index) for index in marked)
+
+
+def _with_results(front: str, entry: dict[str, Any] | None, body: str, newline: str) -> str:
+    """The front matter with `entry`'s results under the model of its name, and none of reportgen's earlier ones."""
+    due, text = yaml.safe_load(front) or {}, YamlText(front, newline)
+    models = due.get(_KEY) or []
+    target = _place_of(models, entry["name"]) if entry else None
+    earlier = list(_earlier_routes(models, target, body))
+    entry = json.loads(json.dumps(entry))  # Shared objects would be written as aliases.
+    if entry and target is None:
+        due[_KEY], text = [*models, entry], text.with_items([], _KEY, [entry])
+    elif entry and target is not None:
+        models[target]["results"] = [*(models[target].get("results") or []), *entry["results"]]
+        text = text.with_items([_KEY, target], "results", entry["results"])
+    for route in reversed(earlier):
+        del functools.reduce(operator.getitem, route[:-1], due)[route[-1]]
+        text = text.without_item(route)
+    if (yaml.safe_load(text.text) or {}) != due:
+        raise ValueError("an alias shares the list with another key")
+    return front if due == yaml.safe_load(front) else text.text
 
 
 def updated_card(text: str, entry: dict[str, Any] | None, section: str, name: str) -> str:
@@ -82,11 +127,10 @@ def updated_card(text: str, entry: dict[str, Any] | None, section: str, name: st
     opening, front, closing = match.groups() if match else (f"{mark}---{newline}", "", f"---{newline}")
     body = text[match.end() :] if match else text.removeprefix(mark)
     try:
-        front = _with_results(front, entry, newline) if entry else front
-        yaml.safe_load(front)
-    except (yaml.YAMLError, AttributeError, TypeError, KeyError) as error:
+        front = _with_results(front, entry, body, newline)
+    except _MALFORMED as error:
         raise InputError(
-            f"{name}: its metadata is not YAML with a list of models under '{_KEY}'; it is left as it is"
+            f"{name}: its metadata is not YAML with a plain list of models under '{_KEY}'; it is left as it is"
         ) from error
     ours = f"{START}\n{section}{END}".replace("\n", newline)
     if START not in body and END not in body:

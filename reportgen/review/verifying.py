@@ -1,9 +1,6 @@
 """Checking that a report follows from its inputs."""
 
-import copy
-import functools
 import math
-import operator
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.core.cache import without_cache
-from reportgen.core.errors import InputError
 from reportgen.core.results import TIMINGS, Measurement, Results, Verdict
 from reportgen.core.signatures import read_signatures, signed_checks
 from reportgen.core.store import RESULTS_FILE, load_results, was_edited
@@ -22,6 +18,7 @@ from reportgen.plan import build_plan
 from reportgen.report.pages import changed_evidence
 from reportgen.review.locating import Located, find_inputs, find_project
 from reportgen.review.page_check import PageCheck, is_of_another_release
+from reportgen.review.rerunning import saved_plan
 
 TOLERANCE = 1e-4
 """Relative. Other processors and devices round differently."""
@@ -137,16 +134,8 @@ def _wrong_verdicts(results: Results, folder: Path) -> Iterator[str]:
 def _measure_again(
     results: Results, project: Path | None, found: list[Located], allow_code: bool, device: str
 ) -> Results:
-    written = copy.deepcopy({key: value for key, value in results.plan.items() if key not in ("notes", "templates")})
-    try:
-        sections = {keys["name"]: keys for section in results.sections for keys in written[section.suite]}
-        for section, record, path, _ in found:
-            *route, last = (int(step) if step.isdecimal() else step for step in record.key.split("."))
-            functools.reduce(operator.getitem, route, sections[section])[last] = path and str(path.absolute())
-    except (LookupError, TypeError) as error:
-        raise InputError(f"{RESULTS_FILE} is damaged: its inputs do not match its plan") from error
     plan = build_plan(
-        written,
+        saved_plan(results, found),
         (project or Path.cwd()).absolute(),
         {"device": device},
         allow_code=allow_code,

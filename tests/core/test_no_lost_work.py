@@ -173,6 +173,23 @@ def test_two_runs_cannot_write_one_report(cli):
         assert "another reportgen is writing" in cli("run").output
 
 
+def test_of_two_runs_into_one_new_folder_one_succeeds(monkeypatch):
+    first, mkdir, overtaking = OwnedFolder(Path("new")).replacing(["x"]), Path.mkdir, []
+
+    def overtaken(path, **keys):
+        """The other run takes the folder just after this one has seen that it is new."""
+        monkeypatch.setattr(Path, "mkdir", mkdir)
+        overtaking.append(first.__enter__())
+        mkdir(path, **keys)
+
+    monkeypatch.setattr(Path, "mkdir", overtaken)
+    with pytest.raises(reportgen.ReportgenError, match="another reportgen"), OwnedFolder(Path("new")).replacing(["x"]):
+        pass
+    (overtaking[0] / "x").write_text("first")
+    first.__exit__(None, None, None)
+    assert snapshot("new") == {"x": b"first"}
+
+
 @pytest.mark.parametrize("damage", ["truncate", "garble", "rows"])
 def test_damaged_cache_entries_are_made_again(empty_cache, damage):
     write_project()

@@ -67,7 +67,7 @@ def certificate(name, key, issuer_key, is_authority, ocsp=None):
     return builder.sign(issuer_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
 
 
-def sign(path, source_type="digitalCapture", ocsp=None, remote=None):
+def sign(path, source_type="digitalCapture", ocsp=None, remote=None, parameters=None):
     """Sign a JPEG in place under a new authority, whose certificate is saved as anchors.pem."""
     root_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     root = certificate("root", root_key, root_key, True)
@@ -77,6 +77,7 @@ def sign(path, source_type="digitalCapture", ocsp=None, remote=None):
         lambda data: key.sign(data, ec.ECDSA(hashes.SHA256())), c2pa.C2paSigningAlg.ES256, chain
     )
     actions = {"actions": [{"action": "c2pa.created", "digitalSourceType": IPTC + source_type}]}
+    actions["actions"] += [{"action": "c2pa.edited", "parameters": parameters}] if parameters else []
     builder = c2pa.Builder({"assertions": [{"label": "c2pa.actions", "data": actions}]})
     if remote:
         builder.set_no_embed()
@@ -96,6 +97,27 @@ def test_credentials_are_valid_only_under_a_trusted_signer_and_unchanged(folder,
     assert [row["credentials"] for row in table()] == ["valid", "invalid", "absent"]
     assert (table()[0]["signer"], table()[0]["generator"]) == ("Test lab", "trainedAlgorithmicMedia")
     assert results.value("photos", "credentials_invalid") == 1
+
+
+@pytest.mark.parametrize("kind", ["trainedAlgorithmicMedia", "compositedWithTrainedAlgorithmicMedia"])
+def test_a_source_type_is_found_in_adobes_parameter_and_in_bare_xmp(folder, table, kind):
+    sign(folder / "cat.jpg", parameters={"com.adobe.digitalSourceType": IPTC + kind})
+    with Image.open(folder / "coffee.jpg") as image:
+        image.copy().save(folder / "coffee.jpg", xmp=f'<x Iptc4xmpExt:DigitalSourceType="{kind}"/>'.encode())
+    reportgen.gallery(folder, site=False)
+    assert [row["generator"] for row in table()] == [kind, kind]
+
+
+def test_junk_trust_anchors_are_refused(folder):
+    sign(folder / "cat.jpg")
+    anchors = Path("anchors.pem")
+    good, junk = anchors.read_text(), "-----BEGIN CERTIFICATE-----\nanVuaw==\n-----END CERTIFICATE-----\n"
+    for text in ("", "BEGIN CERTIFICATE", junk, good + junk, good + good[:200]):
+        anchors.write_text(text)
+        with pytest.raises(reportgen.ReportgenError, match=r"anchors\.pem must hold certificates"):
+            CredentialsReader(anchors)
+    anchors.write_text(f"# Zürich\n{good}\n# Again\n{good}\n# End\n", encoding="utf-8-sig")
+    assert CredentialsReader(anchors).read(folder / "cat.jpg").state == "valid"
 
 
 def test_damaged_credentials_are_invalid_but_a_damaged_picture_has_none(folder):

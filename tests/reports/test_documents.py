@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from huggingface_hub import ModelCard
 
 import reportgen
-from reportgen.report.readme import END, START
+from reportgen.report.readme import END, MARK, START, updated_card
 from tests.support import saved, snapshot, write_project
 
 THEIR_RESULT = """\
@@ -72,6 +73,75 @@ def test_updating_a_card_keeps_every_other_line_and_is_idempotent(report, cli, k
         pytest.approx(saved()["measurements"][0]["value"], rel=1e-5)
     ]
     assert (("accuracy", 0.5) in found) == (kind == "rich")
+
+
+THEIRS = "{task: {type: t}, dataset: {type: d, name: 'D # no comment'}, metrics: [{type: accuracy, value: 1}]}"
+LAYOUTS = [
+    "model-index: # 1\n",
+    "model-index: [] # 1\n# 2\nlicense: mit\n",
+    "model-index: [ # 1\n  ] # 2\n",
+    "model-index:\n- name: base # 1\n  results: [] # 2\n# 3\n- name: Owner/Good\n  results: [] # 4\n",
+    "model-index:\n  - name: good # 1\n    results: # 2\n  - name: base\n    results: []\n",
+    "model-index:\n  - name: good # 1\n  # 2\ntags: [a]\n",
+    "model-index:\n  - results: null # 1\n    name: good\n",
+    f"model-index:\n  - name: good\n    results: [ # 1\n      {THEIRS}, # 2\n    ] # 3\n",
+    f"model-index: [{{name: base, results: [{THEIRS}]}}, # 1\n  {{name: good}}] # 2\n",
+    f"{{license: mit, # 1\n model-index: [{{name: good, results: [{THEIRS}]}}]}}\n",
+    f"x: &x {THEIRS}\nmodel-index:\n- name: good\n  results:\n  - note: |\n      text\n  - *x # 1\n",
+    "{license: mit} # 1\n",
+    "# 1\n",
+]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_results_go_under_their_own_model_and_comments_stay_in_any_layout(layout, newline):
+    def update(text, name, value):
+        results = [{"task": {"type": "t"}, "metrics": [{"type": "fid", "value": value, "args": MARK}]}] * 2
+        return updated_card(text, {"name": name, "results": results}, f"About **{name}**.\n", "card")
+
+    def listed(text):
+        models = (yaml.safe_load(text.split("---")[1]) or {}).get("model-index") or []
+        return {model["name"]: model.get("results") or [] for model in models}
+
+    original = f"---\n{layout}---\n".replace("\n", newline)
+    text = update(update(original, "bright", 7), "good", 8)
+    text = text.replace(f"value: 8{newline}", f"value: 8 # 9{newline}").replace(
+        "value: 8,", f"value: 8, # 9{newline}    "
+    )
+    text = update(text, "good", 5)
+    assert update(text, "good", 5) == text
+    assert sorted(re.findall(r"# \d", text)) == [*re.findall(r"# \d", layout), "# 9", "# 9"]
+    assert ("\n" in text.replace("\r\n", "")) == (newline == "\n")
+    models = listed(text)
+    (own,) = (name for name in models if name.lower().endswith("good"))
+    assert [models[own].pop()["metrics"][0]["value"] for _ in range(2)] == [5, 5]
+    assert models == {own: []} | listed(original)
+
+
+def test_the_task_and_the_model_can_come_from_the_card_or_be_named(report, cli):
+    def written(*flags):
+        assert "README.md, about good" in cli("card", "--update", "README.md", *flags).output
+        models = yaml.safe_load(Path("README.md").read_text().split("---")[1])["model-index"]
+        return {model["name"]: [result["task"]["type"] for result in model["results"]] for model in models}
+
+    Path("README.md").write_text("---\npipeline_tag: text-to-image\nmodel-index: [{name: mine, results: []}]\n---\n")
+    assert written() == {"mine": [], "good": ["text-to-image"]}
+    assert written("--model", "mine", "--task", "image-to-image") == {"mine": ["image-to-image"]}
+    assert cli("verify").exit_code == 0
+    assert written() == {"mine": [], "good": ["text-to-image"]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_default_subject_of_a_card_does_not_depend_on_order(cli, order):
+    real, made = np.random.default_rng(0).normal(size=(2, 200, 2))
+    sections = [
+        {"reference": real, "candidates": [{"name": name, "path": made} for name in names[::order]], "gates": gate}
+        for names, gate in (("a", "fid <= 0"), ("bc", "fid <= 9"), ("de", "fid <= 9"))
+    ]
+    reportgen.run({"images": sections[::order]}, site=False)
+    output = cli("card").output
+    assert ("README.md, about b;" in output, "as well be about c, d or e" in output) == (True, True), output
 
 
 @pytest.mark.parametrize("text", [f"{START}\nno end", "---\nmodel-index: 3\n---\n", "---\n: [\n---\n"])

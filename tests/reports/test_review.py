@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from reportgen.core.hashing import file_digest
 from reportgen.core.results import Hold
 from reportgen.measuring import package_versions
 from reportgen.report import brief as brief_parts
+from reportgen.review import publishing
+from reportgen.suites.images.settings import Settings
 from reportgen.suites.recorder import Recorder
-from tests.support import git, pictures, saved, write_project
+from tests.support import git, pictures, saved, snapshot, write_folder, write_project
 
 CHECKS = "human_checks: [I looked at the samples., The licence fits.]\n"
 
@@ -329,3 +332,165 @@ def test_publish_pushes_the_site_and_spares_a_branch_of_the_users_own(cli):
     git("push", "origin", "HEAD:refs/heads/mine")
     assert "did not publish" in cli("publish", "--branch", "mine").output
     assert git("ls-tree", "--name-only", "mine", cwd="remote.git") == "reportgen.yml\n"
+
+
+@pytest.fixture
+def repository(cli, in_empty_folder):
+    """A report that shows source pictures, in a repository with a remote."""
+    write_project("  training: real.npz\nshow_sources: true\nembed_in: host\n")
+    cli("run")
+    for command in ("init --bare remote.git", "init", "config user.name Tester", "config user.email tester@example.org",
+                    "remote add origin remote.git", "add reportgen.yml", "commit -m Plan"):  # fmt: skip
+        git(*command.split())
+
+
+def push_by_hand(name, *options):
+    shutil.rmtree("pages", ignore_errors=True)
+    git("clone", "--branch", "gh-pages", "remote.git", "pages")
+    Path("pages", name).write_text("mine")
+    for command in (["add", name], ["commit", *(options or ("-m", "Mine"))], ["push", "--force"]):
+        git(*command, cwd="pages")
+    return git("rev-parse", "HEAD", cwd="pages")
+
+
+def test_a_withdrawn_picture_is_in_no_history_and_no_other_site(repository, cli):
+    assert cli("publish").exit_code == 0
+    before = snapshot("report/site")
+    push_by_hand("CNAME")
+    edit("reportgen.yml", "show_sources: true\n", "")
+    cli("run")
+    after = snapshot("report/site").values()
+    withdrawn = [
+        data for name, data in before.items() if name.endswith((".png", ".jpg", ".webp")) and data not in after
+    ]
+    for name in ("report/site/kept.png", "report/docs/assets/kept.png"):
+        Path(name).write_bytes(withdrawn[0])
+    cli("run")
+    assert "did not write them: site/kept.png" in cli("publish").output
+    blob = git("hash-object", "report/site/kept.png").strip()
+    for place in (".", "remote.git"):
+        assert blob not in git("rev-list", "--objects", "--all", cwd=place)
+        assert (git("rev-list", "--count", "gh-pages", cwd=place), git("show", "gh-pages:CNAME")) == ("1\n", "mine")
+    assert not set(withdrawn) & set(snapshot("host").values())
+    cli("run", "--no-site")
+    assert snapshot("host") == {}
+
+
+def test_publish_destroys_no_commit_of_anyone_else(repository, cli, monkeypatch):
+    def tip():
+        return git("rev-parse", "gh-pages", cwd="remote.git")
+
+    monkeypatch.setattr(publishing, "render", lambda _: None)
+    git("push", "origin", "HEAD:refs/heads/gh-pages")
+    monkeypatch.chdir("good")
+    assert [cli("publish", "../report", *flags).exit_code for flags in ([], ["--replace"], [])] == [2, 0, 0]
+    monkeypatch.chdir("..")
+    assert git("log", "--format=%s", "gh-pages").splitlines() == ["Publish a reportgen report", "Plan"]
+    assert git("show", "gh-pages:index.html") == Path("report/site/index.html").read_text()
+    for options in ((), ("--amend", "--no-edit")):
+        theirs = push_by_hand("mine.html", *options)
+        assert ("did not publish" in cli("publish").output, tip()) == (True, theirs)
+        assert theirs.strip() in cli("publish", "--replace").output
+    push_by_hand("mine.html")
+    buried = push_by_hand("index.html", "-m", "Publish a reportgen report")
+    assert (cli("publish").exit_code, tip()) == (2, buried)
+    cli("publish", "--replace")
+    meanwhile = []
+    monkeypatch.setattr(publishing, "render", lambda _: meanwhile.append(push_by_hand("late.html")))
+    assert ("could not commit or push" in cli("publish").output, [tip()]) == (True, meanwhile)
+
+
+def test_the_protocol_pages_steps_work_as_printed_and_leave_the_report_alone(cli, monkeypatch, tmp_path):
+    def follow():
+        steps = re.findall("^reportgen (.*)", Path("report/docs/protocol.md").read_text(), re.MULTILINE)
+        return [cli(*step.replace("REPORT_DIR", "report").split()) for step in steps]
+
+    for name in ("project", "someone"):
+        Path(name).mkdir()
+    monkeypatch.chdir("project")
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "someone")
+    write_project()
+    reference = Path("real.npz").rename(tmp_path / "someone" / "real.npz")
+    cli("images", reference, "good", "--encoder", "pixels")
+    before = snapshot("report")
+    done = follow()
+    assert [result.exit_code for result in done] == [0, 0, 0]
+    assert ("No value changed" in done[-1].output, "### Plan" in done[-1].output) == (True, False)
+    assert [cli("run", "report", *out).exit_code for out in ([], ["--out", "report"])] == [2, 2]
+    assert snapshot("report") == before
+    forge(lambda results: results["measurements"][0].update(value=0.25))
+    cli("render")
+    assert (follow()[0].exit_code, fid_of_good()) == (1, "0.25")
+
+
+def test_a_rejection_fails_the_run_until_its_own_signer_takes_it_back(cli):
+    write_project("human_checks: The licence fits.\n")
+    edit("reportgen.yml", "[good, bright.npy]", "good")
+    cli("run")
+    rejecting = cli("sign", "--by", "Legal", "--check", 1, "--reject", "--note", "No consent.")
+    other = cli("sign", "--by", "The author", "--check", 1, "--note", "Looks fine.")
+    assert "still due: 0. Rejected: 1" in other.output
+    run, verify = cli("run"), cli("verify")
+    assert all(re.search("Rejected by Legal.*No consent", done.output) for done in (rejecting, other, run, verify))
+    assert all("Looks fine." in done.output for done in (other, run, verify))
+    assert (run.exit_code, verify.exit_code, saved()["verdicts"][-1]["status"]) == (1, 0, "fail")
+    assert "No candidate qualifies" in brief()
+    cli("sign", "--by", "Legal", "--check", 1)
+    assert (cli("run").exit_code, "Recommended: good" in brief()) == (0, True)
+
+
+def test_signatures_survive_a_rerun_with_the_same_numbers(cli, empty_cache, monkeypatch):
+    write_folder("photos", pictures(1, side=32))
+    write_project(CHECKS + "synthesis: {candidates: photos/0000.png, network: pixel, steps: 2, size: 32}\n")
+    edit("reportgen.yml", "[good, bright.npy]", "[{path: good, description: Ours}]")
+    cli("freeze")
+    first = cli("run", "--no-site")
+    assert cli("sign", "--by", "The reviewer", "--check", 1, "--check", 2).exit_code == 0, first.output
+    shutil.rmtree(empty_cache)
+    edit("reportgen.yml", "title: Trial", "title: Final")
+    edit("reportgen.yml", "description: Ours}]", "description: Our model}]\n  title: Quality")
+    reworded = Settings.catalog["fid"].model_copy(update={"meaning": "Other words.", "label": "Distance"})
+    monkeypatch.setitem(Settings.catalog, "fid", reworded)
+    assert cli("run", "--no-site").exit_code == 0
+    assert {verdict["status"] for verdict in saved()["verdicts"]} == {"pass"}
+    assert not any(section["reused"] for section in saved()["sections"])
+    assert "seconds" in {found["metric"] for found in saved()["measurements"]}
+
+
+@pytest.mark.parametrize("way", ["replace", "deleted after a run", "deleted from git", "renamed", "renamed in git"])
+def test_a_loosened_lock_shows_on_the_brief_and_the_card(cli, way):
+    write_project()
+    plan = Path("reportgen.yml")
+    cli("freeze")
+    if "run" in way:
+        cli("run", "--no-site", "--gate", "fid <= 9")
+    if "git" in way:
+        for command in ("init", "add reportgen.lock", "commit -m Lock", "rm reportgen.lock", "commit -m Tidy"):
+            git(*command.split())
+    if "deleted" in way:
+        Path("reportgen.lock").unlink(missing_ok=True)
+    if "renamed" in way:
+        plan = plan.rename("final.yml")
+    for old, new in (("fid <= 3", "fid <= 30"), ("fid <= 30", "fid <= 300")):
+        edit(plan, old, new)
+        assert "This replaces the lock" in cli("freeze", plan, "--replace").output
+    cli("run", plan)
+    cli("card")
+    assert [len(step["changes"]) for step in saved()["declaration"]["history"]] == [1, 1]
+    for text in (brief(), Path("report/card/README.md").read_text()):
+        assert "which replaced an earlier lock" in text
+        assert "| fid &#60;= 3 | fid &#60;= 30 |" in text
+        assert "| fid &#60;= 30 | fid &#60;= 300 |" in text
+
+
+def test_a_second_plan_or_an_unchanged_one_replaces_no_lock(cli):
+    write_project()
+    cli("freeze")
+    cli("run", "--no-site")
+    Path("reportgen.lock").unlink()
+    Path("poetry.lock").write_text("mine")
+    cli("freeze")
+    edit(shutil.copy("reportgen.yml", "other.yml"), "fid <= 3", "fid <= 1")
+    cli("run", "--no-site")
+    cli("freeze", "other.yml")
+    assert [json.loads(Path(name).read_text())["history"] for name in ("reportgen.lock", "other.lock")] == [[], []]

@@ -1,5 +1,6 @@
 import csv
 import html
+import json
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,8 +14,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import reportgen
+from reportgen.core.progress import log
 from reportgen.report.markdown import escape
-from tests.support import HOSTILE, pictures, write_folder
+from tests.support import HOSTILE, pictures, write_folder, write_project
 
 EXTENSIONS = ["admonition", "attr_list", "md_in_html", "tables", "footnotes", "def_list"] + [
     f"pymdownx.{name}"
@@ -104,3 +106,25 @@ def test_hostile_names_stay_text_everywhere(cli, visit):
         True,
         True,
     )
+
+
+def test_control_characters_reach_no_terminal(cli, caplog):
+    trick = "a\x1b]0;title\x07\x9b2J\r\u202e\nForged"
+    write_project(f"  title: {json.dumps(trick)}\nhuman_checks: {json.dumps(trick)}\n")
+    np.save(f"{trick}.npy", pictures(60, 3))
+    Path("reportgen.yml").write_text(
+        Path("reportgen.yml").read_text().replace("bright.npy", json.dumps(f"{trick}.npy"))
+    )
+    commands = [["run"], ["sign", "--by", trick], ["sign", "--by", trick, "--note", trick, "--check", 1], ["run"],
+                ["card", "--candidate", f"{trick}!"], ["verify", trick], ["verify", "report", trick],
+                ["diff", "report", "report"]]  # fmt: skip
+    outputs = [cli(*command).output for command in commands]
+    Path(f"{trick}.npy").unlink()
+    outputs += [cli("verify").output, cli("run").output]
+    with pytest.raises(reportgen.ReportgenError) as error:
+        reportgen.run()
+    log.warning("%s", trick)
+    for output in (*outputs, str(error.value), caplog.messages[-1]):
+        assert "Forged" in output
+        assert not re.search("[\x1b\x07\x9b\r\u202e]", output), output
+    assert "\nForged" not in "".join(outputs[-2:])

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,6 +12,7 @@ from reportgen.suites.scm.alphabet.painting import arrange
 from reportgen.suites.scm.flags.patterns import built_in_masks
 from reportgen.suites.scm.kinds import FAULTS, RULES
 from tests.scm import by_the_rules as rules
+from tests.support import snapshot
 
 
 def images(folder):
@@ -86,6 +89,31 @@ def test_nothing_is_overwritten(cli, tmp_path):
         result = cli("scm", "generate", "flags", "-n", 2, "--out", out)
         assert result.exit_code == 2 and "not an empty folder" in result.output
     assert [path.read_text() for path in (tmp_path / "set").iterdir()] == ["mine"]
+
+
+def test_an_interrupted_run_leaves_whole_images_and_only_the_same_request_goes_on(cli, monkeypatch):
+    def generate(*flags, out="set"):
+        return cli("scm", "generate", "alphabet", "-n", 40, "--out", out, *flags).exit_code
+
+    def cut_short(image, path, *arguments, save=Image.Image.save, **keys):
+        if len(list(Path("set").glob("*.png"))) >= 5:
+            path.write_bytes(b"\x89PNG")
+            raise KeyboardInterrupt
+        save(image, path, *arguments, **keys)
+
+    generate(out="whole")
+    with monkeypatch.context() as patch:
+        patch.setattr(Image.Image, "save", cut_short)
+        assert generate() == 130
+    left = {path: path.stat().st_mtime_ns for path in Path("set").rglob("*.png")}
+    assert 5 <= len(left) < 40
+    assert all(path.read_bytes() == Path("whole", path.name).read_bytes() for path in left)
+    assert [generate("--seed", 1), generate("--fault", "broken-pair"), generate("-n", 41)] == [2, 2, 2]
+    Path("set/mine.png").touch()
+    assert generate() == 2
+    Path("set/mine.png").unlink()
+    assert (generate(), snapshot("set") == snapshot("whole"), generate()) == (0, True, 2)
+    assert left == {path: path.stat().st_mtime_ns for path in left}
 
 
 @pytest.mark.parametrize(

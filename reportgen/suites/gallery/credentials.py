@@ -1,6 +1,8 @@
 """C2PA Content Credentials, checked without the network."""
 
 import json
+import ssl
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -35,7 +37,7 @@ class Credentials:
     failures: tuple[str, ...] = ()
     """The standard's codes for the checks that failed."""
     source_types: tuple[str, ...] = ()
-    """The IPTC digital source types that its actions declare."""
+    """The IPTC digital source types that it declares."""
 
     @property
     def problem(self) -> str:
@@ -51,8 +53,13 @@ class CredentialsReader:
                 certificates = trust_anchors.read_text(encoding="utf-8-sig")
                 if "BEGIN CERTIFICATE" not in certificates:
                     raise ValueError("it holds none")
+                # c2pa takes any text, and then trusts nobody. Only comments between the certificates are not ASCII.
+                parser = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                parser.load_verify_locations(cadata=certificates.encode("ascii", "replace").decode())
                 settings["trust"] = {"trust_anchors": certificates}
             self._context = c2pa.Context.from_dict(settings)
+        except ssl.SSLError as error:
+            raise InputError(f"{trust_anchors} must hold certificates in PEM form: one of them is damaged") from error
         except (OSError, ValueError, c2pa.C2paError) as error:
             raise InputError(f"{trust_anchors} must hold certificates in PEM form: {error}") from error
 
@@ -72,20 +79,23 @@ class CredentialsReader:
                 return Credentials("invalid", failures=("manifest.unreadable",)) if has_manifest else Credentials()
 
 
+def _source_types(data: Any) -> Iterator[str]:
+    """Signers put the key in actions, their templates and parameters, and metadata, with or without a namespace."""
+    for key, value in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
+        if isinstance(value, str) and value and str(key).lower().endswith("digitalsourcetype"):
+            yield value.rpartition("/")[2]
+        else:
+            yield from _source_types(value)
+
+
 def _summary(store: dict[str, Any]) -> Credentials:
     manifests = store.get("manifests", {})
     signature = manifests.get(store.get("active_manifest"), {}).get("signature_info", {})
     codes = (status["code"] for status in store.get("validation_status", []))
-    source_types = (
-        action.get("digitalSourceType")
-        for manifest in manifests.values()
-        for assertion in manifest.get("assertions", [])
-        if assertion["label"].startswith("c2pa.actions") and isinstance(assertion["data"], dict)
-        for action in assertion["data"].get("actions", [])
-    )
+    assertions = [manifest.get("assertions") for manifest in manifests.values()]
     return Credentials(
         _STATES.get(store.get("validation_state", ""), "invalid"),
         signature.get("issuer") or "",
         tuple(sorted(set(codes) - {_UNTRUSTED})),
-        tuple(sorted({str(kind).rpartition("/")[2] for kind in source_types if kind})),
+        tuple(sorted(set(_source_types(assertions)))),
     )

@@ -15,6 +15,7 @@ from reportgen.inputs.pictures import open_image
 _SYNTHETIC_TYPES = {
     "trainedalgorithmicmedia",
     "compositewithtrainedalgorithmicmedia",
+    "compositedwithtrainedalgorithmicmedia",  # Not IPTC's spelling, but some tools write it.
     "algorithmicmedia",
     "compositesynthetic",
 }
@@ -34,7 +35,9 @@ _SOFTWARE = re.compile(
 )
 _AUTOMATIC1111 = re.compile(r"^Steps: \d+, .{0,200}\b(Sampler|CFG scale|Seed): ", re.M)
 _MIDJOURNEY = re.compile(r"Job ID: [0-9a-f]{8}-[0-9a-f-]{27}")
-_SOURCE_TYPE = re.compile(r"cv\.iptc\.org/newscodes/digitalsourcetype/(\w{1,60})", re.I)
+_SOURCE_TYPE = re.compile(
+    r"(?:cv\.iptc\.org/newscodes/digitalsourcetype/|DigitalSourceType(?:=[\"']|>)(?=\w+[\"'<]))(\w{1,60})", re.I
+)
 _XMP_TOOL = re.compile(r"CreatorTool(?:=[\"']|>)([^\"'<]{1,200})")
 _EXIF_TEXT = ("ImageDescription", "Make", "Model", "Software")
 
