@@ -292,7 +292,7 @@ def test_planted_copies_of_real_photographs_are_flagged(shared):
 def test_without_a_holdout_set_near_copies_are_not_concluded():
     results = reportgen.images(pictures(40), pictures(30, 1)[:10], training=pictures(30, 1), encoders="pixels")
     assert (results.value("candidate", "exact_copies"), results.value("candidate", "near_copies")) == (1, None)
-    assert "nothing can be concluded about near copies" in page()
+    assert "the share of near copies is unknown" in page()
 
 
 @pytest.mark.parametrize("show_sources", [False, True])
