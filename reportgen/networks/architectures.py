@@ -1,8 +1,9 @@
 """The torch modules behind the encoders. Each maps a normalised NCHW batch to a tuple of 2-D outputs."""
 
+import copy
 import io
+import math
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from torch import nn
 
 from reportgen.core.errors import InputError, import_optional
 from reportgen.core.progress import quiet
-from reportgen.networks.weights import Weights
+from reportgen.networks.weights import Tensors, Weights
 
 
 class _FoldedBlock(nn.Module):
@@ -95,10 +96,30 @@ def resnet(name: str, weights: Weights) -> nn.Module:
     return Outputs(parts, lambda parts, batch: (features := parts[0](batch), parts[1](features)))
 
 
-def transformers_model(class_name: str, config_file: Path, weights: Weights) -> Any:
+def _vgg_as_torchvision(tensors: Tensors) -> Tensors:
+    """timm stores VGG's linear layers as convolutions, under other names."""
+    for timm_name, name in (("pre_logits.fc1", "classifier.0"), ("pre_logits.fc2", "classifier.3")):
+        if {f"{timm_name}.weight", f"{timm_name}.bias"} <= tensors.keys():
+            tensors[f"{name}.weight"] = tensors.pop(f"{timm_name}.weight").flatten(1)
+            tensors[f"{name}.bias"] = tensors.pop(f"{timm_name}.bias")
+    return tensors
+
+
+def vgg16(weights: Weights) -> nn.Module:
+    """Up to the ReLU after the second linear layer: torch-fidelity's `fc2_relu`."""
+    from torchvision.models import get_model
+
+    with torch.device("meta"):
+        model = get_model("vgg16", init_weights=False)
+    model.classifier = model.classifier[:5]
+    weights.load_into(model.to_empty(device="cpu"), ("classifier.6.", "head."), _vgg_as_torchvision)
+    return Outputs(model, lambda model, batch: (model(batch),))
+
+
+def transformers_model(class_name: str, stated: dict[str, Any], weights: Weights) -> Any:
     transformers = import_optional("transformers", f"the {weights.record.network} encoder")
     model_class = getattr(transformers, class_name)
-    config = model_class.config_class.from_json_file(config_file)
+    config = model_class.config_class.from_dict(copy.deepcopy(stated))
     options = {"dtype": torch.float32, "output_loading_info": True, "ignore_mismatched_sizes": True}
     with quiet(transformers):
         model, loading = model_class.from_pretrained(None, config=config, state_dict=weights.load(), **options)
@@ -107,18 +128,24 @@ def transformers_model(class_name: str, config_file: Path, weights: Weights) -> 
     return model.eval()
 
 
-def dinov2(config_file: Path, weights: Weights) -> nn.Module:
-    model = transformers_model("Dinov2Model", config_file, weights)
-    # The position embedding is resampled for 224×224 once here, not again for every picture.
-    tokens = torch.empty(1, (224 // model.config.patch_size) ** 2 + 1, model.config.hidden_size)
-    positions = model.embeddings.interpolate_pos_encoding(tokens, 224, 224).detach()
+def dinov2(config: dict[str, Any], weights: Weights, offset: float) -> nn.Module:
+    """The authors add an `offset` of 0.1 to the grid's side when they resample the position embedding."""
+    model = transformers_model("Dinov2Model", config, weights)
+    # It is resampled for 224×224 once here, not again for every picture.
+    stored, side = model.embeddings.position_embeddings.detach(), 224 // model.config.patch_size
+    stored_side = math.isqrt(stored.shape[1] - 1)
+    grid = stored[:, 1:].unflatten(1, (stored_side, stored_side)).permute(0, 3, 1, 2)
+    if side != stored_side:
+        target: dict[str, Any] = {"scale_factor": (side + offset) / stored_side} if offset else {"size": side}
+        grid = nn.functional.interpolate(grid, mode="bicubic", **target)
+    positions = torch.cat([stored[:, :1], grid.flatten(2).mT], dim=1)
     model.embeddings.position_embeddings = nn.Parameter(positions)
     model.embeddings.interpolate_pos_encoding = lambda *_: model.embeddings.position_embeddings
     return Outputs(model, lambda model, batch: (model(pixel_values=batch).pooler_output,))
 
 
-def clip_images(config_file: Path, weights: Weights) -> nn.Module:
-    model = transformers_model("CLIPModel", config_file, weights)
+def clip_images(config: dict[str, Any], weights: Weights) -> nn.Module:
+    model = transformers_model("CLIPModel", config, weights)
     return Outputs(model, lambda model, batch: (model.visual_projection(model.vision_model(batch).pooler_output),))
 
 

@@ -1,11 +1,11 @@
-"""The encoders by name. Choosing one fetches and hashes its weights, but imports no torch."""
+"""The encoders by name. Choosing one fetches and hashes its weights, and only timm's import torch."""
 
 import functools
 import json
 import re
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,11 +13,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from reportgen.core.errors import suggest
-from reportgen.core.hashing import digest_of
+from reportgen.core.errors import import_optional, suggest
+from reportgen.core.hashing import digest_of, file_digest
+from reportgen.core.packages import installed_versions
 from reportgen.networks.onnx_sessions import open_session, tensor_files
-from reportgen.networks.preprocessing import PROTOCOLS, SQUEEZE_224, Preprocessing, Protocol, bicubic, centre_crop
-from reportgen.networks.weights import HUB_ID, Weights, WeightsUnavailableError, hub_file, hub_weights, url_file
+from reportgen.networks.preprocessing import (
+    PROTOCOLS,
+    SQUEEZE_224,
+    TENSORFLOW_224,
+    Preprocessing,
+    Protocol,
+    bicubic,
+    centre_crop,
+    without_far_ends,
+)
+from reportgen.networks.weights import HUB_ID, Weights, default_or_substitute, hub_file, hub_weights, url_file
 
 if TYPE_CHECKING:
     import torch
@@ -32,13 +42,22 @@ REPOSITORIES = {
     "clip-large": "openai/clip-vit-large-patch14-336",
     "resnet18": "timm/resnet18.a1_in1k",
     "resnet50": "timm/resnet50.a1_in1k",
+    "vgg16": "timm/vgg16.tv_in1k",
 }
 NAMES = (DEFAULT, *REPOSITORIES, "pixels")
 
 _INCEPTION_URL = (
     "https://github.com/toshas/torch-fidelity/releases/download/v0.2.0/weights-inception-2015-12-05-6726825d.pth"
 )
+_INCEPTION_MIRROR = (
+    "https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/pt_inception-2015-12-05-6726825d.pth"
+)
 _INCEPTION_HASH = "6726825d"
+HOW_TO_GET_DEFAULT = (
+    f"To use {DEFAULT}, download {_INCEPTION_URL} on any machine, and give the file as --weights or put it in "
+    "torch hub's checkpoints folder."
+)
+"""For whoever gets the substitute. It names no path on this machine, so a report may print it."""
 _CLIP_MEAN, _CLIP_STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _REVISION = 2
 """Raise this when an architecture's outputs change, so that cached features and networks are not reused."""
@@ -57,7 +76,17 @@ class Encoder:
     variant: str = ""
     """Whatever else decides the outputs."""
     substitute: bool = False
-    cacheable: bool = field(default=True, kw_only=True)
+    _: KW_ONLY
+    cacheable: bool = True
+    protocol: Protocol | None = None
+    """The protocol that it follows; None where the protocol has no say in its features."""
+    has_text_tower: bool = False
+    """Whether it is a CLIP, whose `repository` also holds a tokenizer."""
+    repository: str = ""
+    caveat: str = ""
+    """What readers must know about its numbers."""
+    loaded: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """Runners keep the network here, so that it loads once for as long as this object lives."""
 
     @property
     def network_key(self) -> str:
@@ -98,52 +127,111 @@ def _weights(name: str, file: Path | None) -> Weights:
         is_published = name == DEFAULT and weights.record.sha256.startswith(_INCEPTION_HASH)
         return Weights.at(file, name, _INCEPTION_URL) if is_published else weights
     if name == DEFAULT:
-        return Weights.at(url_file(_INCEPTION_URL, _INCEPTION_HASH), name, _INCEPTION_URL)
+        return Weights.at(url_file(_INCEPTION_URL, _INCEPTION_HASH, _INCEPTION_MIRROR), name, _INCEPTION_URL)
     return hub_weights(name, REPOSITORIES.get(name, name))
+
+
+@dataclass(frozen=True)
+class _Request:
+    name: str
+    weights: Weights
+    protocol: Protocol
+    spatial: bool
+
+
+def _configured(request: _Request, library: str) -> tuple[dict[str, Any], Callable[..., Encoder]]:
+    """A hub model's config, and a constructor of encoders that are keyed by it and by the library that builds them."""
+    repository = REPOSITORIES.get(request.name, request.name)
+    path = hub_file(repository, "config.json")
+    weights = replace(request.weights, files=request.weights.files | {str(path): file_digest(path)})
+    config = json.loads(path.read_bytes())
+    variant = digest_of(config, installed_versions(library))
+    return config, functools.partial(Encoder, request.name, weights=weights, variant=variant, repository=repository)
+
+
+def _inception(request: _Request, architecture: str, caveat: str = "") -> Encoder:
+    outputs = ("features", "logits", "spatial") if request.spatial else ("features", "logits")
+    module = _architecture(architecture, request.weights, request.spatial)
+    steps = PROTOCOLS[request.protocol]
+    return Encoder(request.name, steps, request.weights, outputs, module, protocol=request.protocol, caveat=caveat)
+
+
+def _resnet(request: _Request) -> Encoder:
+    module = _architecture("resnet", request.name, request.weights)
+    return Encoder(request.name, SQUEEZE_224, request.weights, ("features", "logits"), module)
+
+
+def _vgg16(request: _Request) -> Encoder:
+    return Encoder(request.name, TENSORFLOW_224, request.weights, module=_architecture("vgg16", request.weights))
+
+
+def _dinov2(request: _Request) -> Encoder:
+    config, encoder = _configured(request, "transformers")
+    offset = 0.1 if request.protocol == "dgm-eval" else 0
+    plain = encoder(SQUEEZE_224, module=_architecture("dinov2", config, request.weights, offset))
+    if not offset:
+        return plain
+    steps = replace(SQUEEZE_224, description=f"{SQUEEZE_224.description}; position embedding offset by {offset}")
+    return replace(plain, preprocessing=steps, variant=digest_of(plain.variant, offset), protocol=request.protocol)
+
+
+def _clip(request: _Request) -> Encoder:
+    config, encoder = _configured(request, "transformers")
+    side = config["vision_config"].get("image_size", 224)
+    description = f"Pillow bicubic resize and centre crop to {side}×{side}"
+    steps = Preprocessing(description, (side, side), _CLIP_MEAN, _CLIP_STD, centre_crop)
+    return encoder(steps, module=_architecture("clip_images", config, request.weights), has_text_tower=True)
+
+
+def _timm(request: _Request) -> Encoder:
+    config, encoder = _configured(request, "timm")
+    options = {key: config[key] for key in ("num_classes", "global_pool") if key in config}
+    module = _architecture(
+        "timm_model", config["architecture"], options | config.get("model_args", {}), request.weights
+    )
+    return encoder(_timm_preprocessing(request.name, config["pretrained_cfg"]), module=module)
+
+
+def _timm_preprocessing(name: str, stated: dict[str, Any]) -> Preprocessing:
+    timm_data = import_optional("timm.data", f"the {name} encoder")
+    config = timm_data.resolve_data_config(pretrained_cfg=stated)
+    transform = timm_data.create_transform(**config, normalize=False)
+    (_, height, width), mode = config["input_size"], config["crop_mode"]
+
+    def resize(pixels: np.ndarray, _size: tuple[int, int]) -> np.ndarray:
+        picture = Image.fromarray(pixels if mode == "squash" else without_far_ends(pixels))
+        return transform(picture).permute(1, 2, 0).numpy()
+
+    verb = {"squash": "squash", "border": "resize with a border"}.get(mode, "resize")
+    description = f"Pillow {config['interpolation']} {verb} and {config['crop_pct']:g} centre crop to {height}×{width}"
+    return Preprocessing(description, (height, width), tuple(config["mean"]), tuple(config["std"]), resize)
+
+
+_NOT_PUBLISHED = f"Published FID and IS come from {DEFAULT}. Those of {SUBSTITUTE} do not compare."
+_BUILDERS: dict[str, Callable[[_Request], Encoder]] = {
+    DEFAULT: lambda request: _inception(request, "inception_2015"),
+    SUBSTITUTE: lambda request: _inception(request, "inception_torchvision", _NOT_PUBLISHED),
+    **dict.fromkeys(("dinov2-small", "dinov2-base", "dinov2-large"), _dinov2),
+    **dict.fromkeys(("clip", "clip-large"), _clip),
+    **dict.fromkeys(("resnet18", "resnet50"), _resnet),
+    "vgg16": _vgg16,
+}
 
 
 def load_encoder(
     name: str | None, weights_file: Path | None = None, protocol: Protocol = "torch-fidelity", *, spatial: bool = False
 ) -> Encoder:
     """One of NAMES, or `timm/MODEL`. With no name, the default or, failing its download, its substitute."""
-    if name is None:
-        try:
-            return load_encoder(DEFAULT, weights_file, protocol, spatial=spatial)
-        except WeightsUnavailableError:
-            return replace(load_encoder(SUBSTITUTE, None, protocol, spatial=spatial), substitute=True)
-    if name == "pixels":
-        return Encoder(name, Preprocessing("box average to 8×8", None), function=_averaged_pixels)
-    weights = _weights(name, weights_file)
-    if name.startswith("inception"):
-        module = _architecture("inception_2015" if name == DEFAULT else "inception_torchvision", weights, spatial)
-        return Encoder(name, PROTOCOLS[protocol], weights, ("features", "logits", "spatial")[: 2 + spatial], module)
-    if name.startswith("resnet"):
-        return Encoder(name, SQUEEZE_224, weights, ("features", "logits"), _architecture("resnet", name, weights))
-    config_file = hub_file(REPOSITORIES.get(name, name), "config.json")
-    if name.startswith("dinov2"):
-        return Encoder(name, SQUEEZE_224, weights, module=_architecture("dinov2", config_file, weights))
-    config = json.loads(config_file.read_bytes())
-    if name.startswith("clip"):
-        side = config["vision_config"].get("image_size", 224)
-        description = f"Pillow bicubic resize and centre crop to {side}×{side}"
-        steps = Preprocessing(description, (side, side), _CLIP_MEAN, _CLIP_STD, centre_crop())
-        return Encoder(name, steps, weights, module=_architecture("clip_images", config_file, weights))
-    options = {key: config[key] for key in ("num_classes", "global_pool") if key in config}
-    options |= config.get("model_args", {})
-    return Encoder(
-        name,
-        _timm_preprocessing(config["pretrained_cfg"]),
-        weights,
-        module=_architecture("timm_model", config["architecture"], options, weights),
-    )
 
+    def load(name: str) -> Encoder:
+        if name == "pixels":
+            return Encoder(name, Preprocessing("box average to 8×8", None), function=_averaged_pixels)
+        return _BUILDERS.get(name, _timm)(_Request(name, _weights(name, weights_file), protocol, spatial))
 
-def _timm_preprocessing(stated: dict[str, Any]) -> Preprocessing:
-    _, height, width = stated["input_size"]
-    method, fraction = stated.get("interpolation", "bicubic"), stated.get("crop_pct", 1.0)
-    description = f"Pillow {method} resize and {fraction:g} centre crop to {height}×{width}"
-    crop = centre_crop(fraction, Image.Resampling[method.upper()], round)
-    return Preprocessing(description, (height, width), tuple(stated["mean"]), tuple(stated["std"]), crop)
+    if name:
+        return load(name)
+    encoder = default_or_substitute(load, DEFAULT, SUBSTITUTE)
+    return replace(encoder, substitute=encoder.name != DEFAULT)
 
 
 def _averaged_pixels(batch: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 Taps = tuple[Any, Any, Any]
-Protocol = Literal["torch-fidelity", "pytorch-fid", "clean"]
+Protocol = Literal["torch-fidelity", "pytorch-fid", "clean", "adm", "dgm-eval"]
 _MAX_ASPECT = 50
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -80,33 +80,40 @@ def bicubic(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.asarray(Image.fromarray(pixels).resize(size[::-1], Image.Resampling.BICUBIC))
 
 
-def centre_crop(
-    fraction: float = 1.0, resample: Image.Resampling = Image.Resampling.BICUBIC, rounding: Callable[[float], int] = int
-) -> Callable[..., np.ndarray]:
-    """Scale the shorter side to `side / fraction`, then cut out the middle. Libraries round its corner differently."""
+def without_far_ends(pixels: np.ndarray) -> np.ndarray:
+    """A long strip would be scaled to a huge picture, only to lose its ends to a crop."""
+    longest = _MAX_ASPECT * min(pixels.shape[:2])
+    top, left = (max(0, side - longest) // 2 for side in pixels.shape[:2])
+    return pixels[top : top + longest, left : left + longest]
 
-    def crop(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        # A long strip would be scaled to a huge picture, only to lose its ends.
-        longest = _MAX_ASPECT * min(pixels.shape[:2])
-        top, left = (max(0, side - longest) // 2 for side in pixels.shape[:2])
-        image = Image.fromarray(pixels[top : top + longest, left : left + longest])
-        width, height = (int(int(max(size) / fraction) * side / min(image.size)) for side in image.size)
-        top, left = rounding((height - size[0]) / 2), rounding((width - size[1]) / 2)
-        return np.asarray(image.resize((width, height), resample))[top : top + size[0], left : left + size[1]]
 
-    return crop
+def centre_crop(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Scale the shorter side to fit, then cut out the middle, rounding as CLIP's processor in transformers does."""
+    pixels = without_far_ends(pixels)
+    shorter = min(pixels.shape[:2])
+    height, width = (int(max(size) * side / shorter) for side in pixels.shape[:2])
+    top, left = (height - size[0]) // 2, (width - size[1]) // 2
+    return bicubic(pixels, (height, width))[top : top + size[0], left : left + size[1]]
 
 
 _BY_128 = (128 / 255,) * 3
+_TENSORFLOW_299 = Preprocessing(
+    "TensorFlow 1 bilinear resize to 299×299", (299, 299), _BY_128, _BY_128, positions=_tensorflow_1
+)
+_TORCH_299 = Preprocessing(
+    "torch bilinear resize to 299×299", (299, 299), (0.5,) * 3, (0.5,) * 3, positions=_half_pixel
+)
 PROTOCOLS: dict[Protocol, Preprocessing] = {
-    "torch-fidelity": Preprocessing(
-        "TensorFlow 1 bilinear resize to 299×299", (299, 299), _BY_128, _BY_128, positions=_tensorflow_1
-    ),
-    "pytorch-fid": Preprocessing(
-        "torch bilinear resize to 299×299", (299, 299), (0.5,) * 3, (0.5,) * 3, positions=_half_pixel
-    ),
+    "torch-fidelity": _TENSORFLOW_299,
+    "pytorch-fid": _TORCH_299,
     "clean": Preprocessing("Pillow bicubic resize on floats to 299×299", (299, 299), _BY_128, _BY_128, _bicubic_floats),
+    "adm": _TENSORFLOW_299,
+    "dgm-eval": _TORCH_299,
 }
+"""How each tool prepares a picture for Inception."""
 SQUEEZE_224 = Preprocessing(
     "Pillow bicubic resize to 224×224, no crop", (224, 224), IMAGENET_MEAN, IMAGENET_STD, bicubic
+)
+TENSORFLOW_224 = Preprocessing(
+    "TensorFlow 1 bilinear resize to 224×224", (224, 224), IMAGENET_MEAN, IMAGENET_STD, positions=_tensorflow_1
 )

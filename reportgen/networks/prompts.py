@@ -1,5 +1,6 @@
 """CLIP features of prompts."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from reportgen.core.errors import import_optional
 from reportgen.core.parallel import batched
 from reportgen.networks.devices import exact_float32
-from reportgen.networks.encoders import REPOSITORIES, Encoder
+from reportgen.networks.encoders import Encoder
 from reportgen.networks.weights import hub_file
 
 
@@ -17,11 +18,11 @@ def prompt_features(encoder: Encoder, prompts: Sequence[str], device: str) -> np
 
     from reportgen.networks.architectures import transformers_model
 
-    assert encoder.weights
-    repository = REPOSITORIES[encoder.name]
-    model = transformers_model("CLIPModel", hub_file(repository, "config.json"), encoder.weights).to(device)
+    assert encoder.weights and encoder.has_text_tower
+    config = json.loads(hub_file(encoder.repository, "config.json").read_bytes())
+    model = transformers_model("CLIPModel", config, encoder.weights).to(device)
     tokenizer = import_optional("transformers", "clip_score").PreTrainedTokenizerFast(
-        tokenizer_file=str(hub_file(repository, "tokenizer.json")), pad_token="<|endoftext|>"
+        tokenizer_file=str(hub_file(encoder.repository, "tokenizer.json")), pad_token="<|endoftext|>"
     )
     longest = model.config.text_config.max_position_embeddings
     found: dict[str, np.ndarray] = {}

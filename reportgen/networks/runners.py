@@ -1,7 +1,8 @@
 """Running an encoder over a stream of pictures, on the CPU or a GPU."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, chain, groupby
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from reportgen.core.errors import InputError
 from reportgen.core.parallel import batched, parallel_map
 from reportgen.inputs.sources import as_array
+from reportgen.networks.batches import AdaptiveBatches
 from reportgen.networks.devices import exact_float32
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.onnx_sessions import converted, export, open_session
@@ -18,14 +20,14 @@ K = TypeVar("K")
 Outputs = list[np.ndarray]
 """One picture's float32 vectors, in the order of `Encoder.outputs`."""
 
-BATCH_SIZE, _CPU_BATCH_SIZE = 256, 4
+BATCH_SIZE, _FUNCTION_BATCH_SIZE, _CPU_BATCH_SIZE = 256, 64, 4
 _BATCH_BYTES = 1 << 27
 _CONVERTIBLE_BYTES = 10**9
 """An ONNX file holds 2 GiB, and weights stored in half precision double on the way."""
 
 
 def run_encoder(encoder: Encoder, device: str, pictures: Iterable[tuple[K, np.ndarray]]) -> Iterator[tuple[K, Outputs]]:
-    """Encode keyed RGB pictures, in order. The network is loaded only once a picture arrives."""
+    """Encode keyed RGB pictures, in order. The network loads when a picture first arrives, and stays with `encoder`."""
     pictures = iter(pictures)
     first = next(pictures, None)
     if first is None:
@@ -47,27 +49,47 @@ def _batches(pictures: Iterable[tuple[K, np.ndarray]], size: int) -> Iterator[tu
         yield [key for key, _ in batch], [pixels for _, pixels in batch]
 
 
-def _stacks(batch: list[np.ndarray]) -> Iterator[np.ndarray]:
+def _stacks(batch: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
     """Runs of equally sized pictures, stacked."""
     return (np.stack(list(run)) for _, run in groupby(batch, key=np.shape))
 
 
+def _rows_of(stacks: list[Any], start: int, stop: int) -> Iterator[Any]:
+    """The pieces of the stacks that hold these rows of them all."""
+    for stack, offset in zip(stacks, accumulate(map(len, stacks), initial=0), strict=False):
+        if offset < stop and start < offset + len(stack):
+            yield stack[max(0, start - offset) : stop - offset]
+
+
 def _with_function(encoder: Encoder, pictures: Iterable[tuple[K, np.ndarray]]) -> Iterator[tuple[K, Outputs]]:
-    assert encoder.function
-    for keys, batch in _batches(pictures, 64):
-        rows = [row for stack in _stacks(batch) for row in as_array(encoder.function(stack)).astype(np.float32)]
+    function = encoder.function
+    assert function
+    batches = AdaptiveBatches(_FUNCTION_BATCH_SIZE, f"there is too little free memory for the encoder {encoder.name}")
+
+    def encode(batch: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return [row for stack in _stacks(batch) for row in as_array(function(stack)).astype(np.float32)]
+
+    for keys, batch in _batches(pictures, _FUNCTION_BATCH_SIZE):
+        rows = list(chain.from_iterable(batches.map(encode, batch)))
         if len(rows) != len(keys):
             raise InputError(f"the encoder {encoder.name} returned {len(rows)} vectors for {len(keys)} pictures")
         yield from zip(keys, ([row.ravel()] for row in rows), strict=True)
 
 
-def _with_onnxruntime(encoder: Encoder, pictures: Iterable[tuple[K, np.ndarray]]) -> Iterator[tuple[K, Outputs]]:
+def _session(encoder: Encoder) -> Any:
     assert encoder.weights
     path, module, size = encoder.weights.path, encoder.module, encoder.preprocessing.size
-    if module and size:
-        path = converted(encoder.name, encoder.network_key, lambda to: export(module(), size, encoder.outputs, to))
-    session = open_session(path)
-    encoder.weights.watch.check()
+    if "onnxruntime" not in encoder.loaded:
+        if module and size:
+            path = converted(encoder.name, encoder.network_key, lambda to: export(module(), size, encoder.outputs, to))
+        encoder.loaded["onnxruntime"] = open_session(path)
+    if not module:  # The session reads the user's own files, and may map them.
+        encoder.weights.watch.check()
+    return encoder.loaded["onnxruntime"]
+
+
+def _with_onnxruntime(encoder: Encoder, pictures: Iterable[tuple[K, np.ndarray]]) -> Iterator[tuple[K, Outputs]]:
+    session = _session(encoder)
     input_name = session.get_inputs()[0].name
 
     def encode(item: tuple[K, np.ndarray]) -> tuple[K, Outputs]:
@@ -91,8 +113,10 @@ def with_torch(
     import torch
 
     assert encoder.module
-    module = encoder.module().requires_grad_(False).to(device)
-    steps = encoder.preprocessing
+    if "torch" not in encoder.loaded:
+        encoder.loaded["torch"] = encoder.module().requires_grad_(False)
+    module, steps = encoder.loaded["torch"].to(device), encoder.preprocessing
+    batches = AdaptiveBatches(batch_size, f"{device} has too little free memory for {encoder.name}; use --device cpu")
 
     def stage(item: tuple[list[K], list[np.ndarray]]) -> tuple[list[K], list[Any]]:
         stacks = (torch.from_numpy(stack) for stack in _stacks([steps.on_host(pixels) for pixels in item[1]]))
@@ -101,24 +125,15 @@ def with_torch(
     def place(array: np.ndarray) -> Any:
         return torch.from_numpy(array).to(device, non_blocking=device.startswith("cuda"))
 
-    def encode(stacks: list[Any]) -> Any:
-        resized = (steps.on_device(stack.to(device, non_blocking=stack.is_pinned()), place) for stack in stacks)
-        return module(torch.cat(list(resized)).contiguous())
+    def encode(stacks: list[Any], rows: Sequence[int]) -> Any:
+        parts = _rows_of(stacks, rows[0], rows[-1] + 1)
+        resized = [steps.on_device(part.to(device, non_blocking=part.is_pinned()), place) for part in parts]
+        return module(torch.cat(resized).contiguous())
 
     def start(stacks: list[Any]) -> list[Any]:
-        nonlocal batch_size
-        while True:
-            try:
-                with torch.inference_mode(), exact_float32(device):
-                    parts = (part for stack in stacks for part in stack.split(batch_size))
-                    outputs = map(encode, batched(parts, batch_size, len))
-                    return [torch.cat(pieces) for pieces in zip(*outputs, strict=True)]
-            except torch.OutOfMemoryError as error:
-                if batch_size == 1:
-                    raise InputError(
-                        f"{device} has too little free memory for {encoder.name}; use --device cpu"
-                    ) from error
-                batch_size //= 2
+        with torch.inference_mode(), exact_float32(device):
+            outputs = batches.map(partial(encode, stacks), range(sum(map(len, stacks))))
+            return [torch.cat(pieces) for pieces in zip(*outputs, strict=True)]
 
     def collect(keys: list[K], outputs: list[Any]) -> list[tuple[K, Outputs]]:
         arrays = [output.cpu().numpy() for output in outputs]

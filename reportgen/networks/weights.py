@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from reportgen.core.cache import cache_folder
 from reportgen.core.errors import InputError
@@ -18,6 +19,8 @@ from reportgen.core.watching import Watch
 if TYPE_CHECKING:
     import torch
 
+T = TypeVar("T")
+Tensors = dict[str, "torch.Tensor"]
 HUB_ID = r"[A-Za-z0-9][\w.-]*/\w[\w.-]*"
 SAFETENSORS = "model.safetensors"
 
@@ -51,7 +54,7 @@ class Weights:
         files |= {str(pointer): file_digest(pointer) for pointer in pointers if pointer.is_file()}
         return cls(path, WeightsRecord(network=network, source=source, sha256=sha256, custom=custom), files, watch)
 
-    def load(self) -> dict[str, "torch.Tensor"]:
+    def load(self) -> Tensors:
         """The state dict. No pickled code is run."""
         import torch
         from safetensors.torch import load
@@ -67,13 +70,27 @@ class Weights:
         finally:
             self.watch.check()
 
-    def load_into(self, module: "torch.nn.Module", ignore: tuple[str, ...] = ()) -> None:
+    def load_into(
+        self, module: "torch.nn.Module", ignore: tuple[str, ...] = (), convert: Callable[[Tensors], Tensors] = dict
+    ) -> None:
         """Fill a module with all of its tensors, passing over those whose names start as in `ignore`."""
+        tensors = {key: tensor for key, tensor in self.load().items() if not key.startswith(ignore)}
         try:
-            module.load_state_dict({key: tensor for key, tensor in self.load().items() if not key.startswith(ignore)})
+            module.load_state_dict(convert(tensors))
         except RuntimeError as error:
             cause = str(error).splitlines()[1].strip()[:200]
             raise InputError(f"{self.path} does not fit {self.record.network}: {cause}") from error
+
+
+def default_or_substitute(load: Callable[[str], T], default: str, substitute: str) -> T:
+    """Load the default network or, where its weights cannot be had, the substitute."""
+    try:
+        return load(default)
+    except WeightsUnavailableError as missing:
+        try:
+            return load(substitute)
+        except WeightsUnavailableError as error:
+            raise WeightsUnavailableError(f"{missing}. Its substitute is missing too: {error}") from error
 
 
 def manual_path(repository: str, file_name: str) -> Path:
@@ -112,23 +129,40 @@ def hub_weights(network: str, repository: str) -> Weights:
     return Weights.at(hub_file(repository, "pytorch_model.bin" if is_state_dict else SAFETENSORS), network, repository)
 
 
-def url_file(url: str, sha256_prefix: str) -> Path:
-    """A file at a fixed address, kept only if its hash is the published one."""
-    path = cache_folder("weights") / url.rpartition("/")[2]
-    if path.is_file() and file_digest(path).startswith(sha256_prefix):
-        return path
-    from http.client import HTTPException
+def _torch_hub_checkpoints() -> Path:
+    """Where torch keeps its downloads. Importing it to ask would take seconds."""
+    if hub := sys.modules.get("torch.hub"):
+        return Path(hub.get_dir(), "checkpoints")
+    home = os.environ.get("TORCH_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "torch")
+    return Path(home, "hub", "checkpoints").expanduser()
+
+
+def _download(url: str, path: Path, sha256_prefix: str) -> None:
     from urllib.request import urlopen
 
-    try:
-        with replacing(path) as temporary, urlopen(url, timeout=10) as response:
-            with temporary.open("wb") as file, progress(f"Downloading {path.name}", response.length) as advance:
-                while block := response.read(1 << 20):
-                    advance(file.write(block))
-            if not file_digest(temporary).startswith(sha256_prefix):
-                raise OSError("its hash is not the published one")
-    except (OSError, HTTPException) as error:
-        raise WeightsUnavailableError(
-            f"cannot download {url} ({error}); fetch it elsewhere and put it at {path}"
-        ) from error
-    return path
+    with replacing(path) as temporary, urlopen(url, timeout=10) as response:
+        with temporary.open("wb") as file, progress(f"Downloading {path.name}", response.length) as advance:
+            while block := response.read(1 << 20):
+                advance(file.write(block))
+        if not file_digest(temporary).startswith(sha256_prefix):
+            raise OSError("its hash is not the published one")
+
+
+def url_file(url: str, sha256_prefix: str, *mirrors: str) -> Path:
+    """A file with a published hash: from this cache, from torch hub's, or else from the first address that has it."""
+    from http.client import HTTPException
+
+    names = [address.rpartition("/")[2] for address in (url, *mirrors)]
+    folders = cache_folder("weights"), _torch_hub_checkpoints()
+    for copy in (folder / name for folder in folders for name in names):
+        with suppress(OSError):
+            if file_digest(copy).startswith(sha256_prefix):
+                return copy
+    path, failures = folders[0] / names[0], []
+    for address in (url, *mirrors):
+        try:
+            _download(address, path, sha256_prefix)
+            return path
+        except (OSError, HTTPException) as error:
+            failures.append(f"{address} ({error})")
+    raise WeightsUnavailableError(f"cannot download {' or '.join(failures)}; fetch it elsewhere and put it at {path}")

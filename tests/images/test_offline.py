@@ -1,6 +1,7 @@
 """Downloads, against a server on this machine."""
 
 import hashlib
+import importlib
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from reportgen.networks import encoders
 from reportgen.networks.weights import WeightsUnavailableError, url_file
 from tests.support import REPORTGEN, pictures
 
@@ -38,6 +40,39 @@ def test_a_download_is_checked_against_its_hash_and_then_kept(server, empty_cach
             url_file(f"{server.url}/weights.pth", hashlib.sha256(b"tensors").hexdigest()[:8]).read_bytes() == b"tensors"
         )
     assert len(server.requests) == 2
+
+
+@pytest.fixture
+def inception(server, empty_cache, monkeypatch):
+    """The default encoder's two addresses lie on the server, and its published file reads `tensors`."""
+    monkeypatch.setattr(encoders, "_INCEPTION_URL", f"{server.url}/first.pth")
+    monkeypatch.setattr(encoders, "_INCEPTION_MIRROR", f"{server.url}/second.pth")
+    monkeypatch.setattr(encoders, "_INCEPTION_HASH", hashlib.sha256(b"tensors").hexdigest()[:8])
+    monkeypatch.setattr(encoders, "SUBSTITUTE", "pixels")
+    monkeypatch.setenv("TORCH_HOME", str(Path("torch").absolute()))
+    Path("torch/hub/checkpoints").mkdir(parents=True)
+
+
+@pytest.mark.parametrize("name", ["first.pth", "second.pth"])
+@pytest.mark.parametrize("has_torch", [True, False])
+def test_the_default_weights_are_found_in_torch_hubs_folder(inception, server, monkeypatch, name, has_torch):
+    if has_torch:
+        importlib.import_module("torch")
+    else:
+        monkeypatch.delitem(sys.modules, "torch.hub", raising=False)
+    Path("torch/hub/checkpoints/first.pth").write_bytes(b"cut short")
+    (copy := Path("torch/hub/checkpoints", name)).write_bytes(b"tensors")
+    encoder = encoders.load_encoder(None)
+    assert (encoder.weights.path, encoder.weights.record.custom, server.requests) == (copy.absolute(), False, [])
+
+
+def test_the_second_address_is_tried_before_the_substitute(inception):
+    assert encoders.load_encoder(None).substitute
+    with pytest.raises(WeightsUnavailableError, match=r"first\.pth .*404.* or .*second\.pth .*put it at"):
+        encoders.load_encoder("inception-2015")
+    Path("second.pth").write_bytes(b"tensors")
+    encoder = encoders.load_encoder(None)
+    assert (encoder.name, encoder.substitute) == ("inception-2015", False)
 
 
 def test_missing_weights_name_the_file_and_its_place(server, empty_cache, tmp_path):

@@ -7,14 +7,18 @@ import pytest
 import pytorch_fid.inception
 import timm
 import torch
+import torchvision
 import transformers
 from cleanfid.resize import build_resizer
 from PIL import Image
 from pytorch_fid.fid_score import compute_statistics_of_path
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from skimage import data
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from torch.nn import functional
+from torch_fidelity import feature_extractor_vgg16
 from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
+from torch_fidelity.interpolate_compat_tensorflow import interpolate_bilinear_2d_like_tensorflow1x
 
 import reportgen
 from reportgen.inputs.image_sets import open_images
@@ -24,6 +28,7 @@ from reportgen.networks.encoders import Encoder, load_encoder
 from reportgen.networks.preprocessing import PROTOCOLS
 from reportgen.networks.runners import run_encoder, with_torch
 from reportgen.networks.weights import WeightsUnavailableError, hub_file, manual_path
+from reportgen.suites.images.sets import provenance
 from tests.support import pictures, write_folder
 
 PHOTOS = [data.chelsea(), data.astronaut()[::16, ::16].copy(), data.coffee()[:299, :299].copy()]
@@ -70,20 +75,65 @@ def test_the_clean_resize_matches_clean_fid(photo):
     assert_close(PROTOCOLS["clean"](photo)[0], (expected - 128) / 128)
 
 
-def test_dinov2_matches_transformers():
+def published(*arguments):
     try:
-        encoder = load_encoder("dinov2-small")
+        return load_encoder(*arguments)
     except WeightsUnavailableError as error:
         pytest.skip(str(error))
-    peer = transformers.AutoModel.from_pretrained(hub_file("facebook/dinov2-small").parent)
+
+
+def test_each_protocol_resizes_as_its_tool_does(stand_in):
+    def prepared(protocol):
+        encoder = load_encoder("inception-2015", stand_in, protocol)
+        assert encoder.protocol == protocol
+        return encoder.preprocessing(PHOTOS[0])
+
+    photo = as_tensor(PHOTOS[0]).float()
+    tensorflow = interpolate_bilinear_2d_like_tensorflow1x(photo, (299, 299), align_corners=False)
+    assert_close(prepared("adm"), (tensorflow - 128) / 128)
+    assert_close(prepared("dgm-eval"), 2 * functional.interpolate(photo / 255, (299, 299), mode="bilinear") - 1)
+
+
+def test_vgg16_matches_torch_fidelity(monkeypatch):
+    encoder = published("vgg16")
+    found = ours(encoder, runner=with_torch)[0]
+    with torch.device("meta"):
+        model = torchvision.models.vgg16()
+    # The published file names its tensors as timm does, and has the same ones as torchvision.
+    stored = load_file(encoder.weights.path)
+    linear = {"classifier.0": "pre_logits.fc1", "classifier.3": "pre_logits.fc2", "classifier.6": "head.fc"}
+    tensors = {}
+    for name, empty in model.state_dict().items():
+        layer, _, part = name.rpartition(".")
+        tensors[name] = stored[f"{linear.get(layer, layer)}.{part}"].reshape(empty.shape)
+    model.load_state_dict(tensors, assign=True)
+    monkeypatch.setattr(feature_extractor_vgg16, "torchvision_load_pretrained_vgg16", lambda: model)
+    peer = feature_extractor_vgg16.FeatureExtractorVGG16("peer", ["fc2_relu"])
+    assert found.shape == (3, 4096)
+    assert_close(found, torch.cat([peer(as_tensor(photo))[0] for photo in PHOTOS]))
+
+
+def test_dinov2_matches_transformers_and_with_the_authors_offset_dgm_eval():
+    plain, with_offset = published("dinov2-small"), published("dinov2-small", None, "dgm-eval")
+    peer = transformers.AutoModel.from_pretrained(hub_file("facebook/dinov2-small").parent).requires_grad_(False)
     resized = np.stack([Image.fromarray(photo).resize((224, 224), Image.Resampling.BICUBIC) for photo in PHOTOS]) / 255
     batch = torch.tensor((resized - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float().permute(0, 3, 1, 2)
-    assert_close(ours(encoder)[0], peer(pixel_values=batch).last_hidden_state[:, 0].detach())
+    assert_close(ours(plain)[0], peer(pixel_values=batch).last_hidden_state[:, 0])
+    # The authors sample the 37×37 grid of positions as if for 16.1 patches a side.
+    stored, centres = peer.embeddings.position_embeddings, (torch.arange(16) + 0.5) / 16.1 * 2 - 1
+    places = torch.stack(torch.meshgrid(centres, centres, indexing="xy"), dim=-1)[None]
+    grid = functional.grid_sample(stored[:, 1:].mT.reshape(1, -1, 37, 37), places, "bicubic", "border", False)
+    peer.embeddings.interpolate_pos_encoding = lambda *_: torch.cat([stored[:, :1], grid.flatten(2).mT], dim=1)
+    assert_close(ours(with_offset, runner=with_torch)[0], peer(pixel_values=batch).last_hidden_state[:, 0])
+    assert (plain.protocol, with_offset.protocol) == (None, "dgm-eval")
+    assert plain.network_key != with_offset.network_key and provenance(plain) != provenance(with_offset)
 
 
-def test_a_timm_model_matches_timm(empty_cache):
+@pytest.mark.parametrize("crop_mode", ["center", "squash", "border"])
+def test_a_timm_model_matches_timm(empty_cache, crop_mode):
     torch.manual_seed(0)
     peer = timm.create_model("test_resnet", zero_init_last=False).eval()
+    peer.pretrained_cfg["crop_mode"] = crop_mode
     path = manual_path("timm/seeded", "model.safetensors")
     path.parent.mkdir(parents=True)
     save_file(peer.state_dict(), path)
@@ -93,7 +143,9 @@ def test_a_timm_model_matches_timm(empty_cache):
     transform = timm.data.create_transform(**timm.data.resolve_data_config(model=peer))
     peer.reset_classifier(0)
     expected = peer(torch.stack([transform(Image.fromarray(photo)) for photo in PHOTOS])).detach()
-    assert_close(ours(load_encoder("timm/seeded"))[0], expected)
+    encoder = load_encoder("timm/seeded")
+    assert_close(ours(encoder)[0], expected)
+    assert encoder.preprocessing(np.zeros((1, 100_000, 3), np.uint8)).shape == (1, 3, 160, 160)
 
 
 def test_clip_and_its_score_match_transformers(empty_cache):
@@ -150,7 +202,7 @@ class Hungry(torch.nn.Module):
         return (batch.mean((2, 3)),)
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", ["torch-fidelity", "pytorch-fid", "clean"])
 def test_the_gpu_path_is_independent_of_batch_size_and_survives_out_of_memory(protocol):
     encoder = Encoder("hungry", PROTOCOLS[protocol], module=Hungry)
     photos = [*pictures(14), *pictures(3, side=40), *pictures(2)]

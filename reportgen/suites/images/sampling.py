@@ -6,46 +6,51 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import metadata
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
 from reportgen.core.cache import Arrays, load_arrays, save_arrays
 from reportgen.core.distributed import Team
 from reportgen.core.errors import InputError
-from reportgen.core.hashing import digest_of, file_digest
+from reportgen.core.hashing import digest_of
+from reportgen.core.packages import installed_versions
 from reportgen.core.parallel import batched
 from reportgen.core.progress import progress
 from reportgen.inputs.arrays import StoredArray, array_set
 from reportgen.inputs.pictures import UnreadableError
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.inputs.sources import as_array
-from reportgen.networks.pipelines import open_pipeline, pipeline_files, pipeline_folder, pipeline_weights
+from reportgen.networks.diffusion import UNREADABLE, open_pipeline, pipeline_folder
+from reportgen.networks.diffusion_files import PipelineFiles
 from reportgen.networks.weights import Weights
 from reportgen.suites.images.settings import Generator
 
 
 def _seed_of(seed: int, index: int) -> int:
-    return int(np.random.SeedSequence([seed, index]).generate_state(1, np.uint64)[0] >> np.uint64(1))
+    """A seed of 63 bits for each picture."""
+    (state,) = np.random.SeedSequence([seed, index]).generate_state(1, np.uint64)
+    return int(state) // 2
 
 
 class Sampler:
     def __init__(self, generator: Generator, device: str) -> None:
         self._generator, self._device = generator, device
-        self._folder: Path | None = None
+        self._files: PipelineFiles | None = None
         self.weights: list[Weights] = []
         if generator.python:
             # Nothing tells when a function changes, so no earlier run's pictures may pass for its own.
             self._identity: object = uuid.uuid4().hex
             return
-        self._folder = (
-            generator.folder.require_path("a pipeline") if generator.folder else pipeline_folder(generator.model)
-        )
-        self.weights = pipeline_weights(self._folder, generator.model or generator.label)
+        if generator.folder:
+            self._files = PipelineFiles.at(generator.folder.require_path("a pipeline"), generator.label)
+            self._files.refuse_adapters()
+        else:
+            self._files = PipelineFiles.at(pipeline_folder(generator.model), generator.model)
+        self.weights = self._files.weights
         self._identity = [
             generator.model_dump(include={"scheduler", "steps", "prompts", "guidance_scale"}),
-            [weights.record.sha256 for weights in self.weights],
-            {name: file_digest(self._folder / name) for name in pipeline_files(self._folder, ".json")},
+            self._files.digests,
+            installed_versions("diffusers", "transformers", "torch"),
         ]
 
     def _prompt(self, index: int) -> str | None:
@@ -58,10 +63,10 @@ class Sampler:
         if generator.python:
             function = generator.python.load()
             return lambda seed, batch: {"pictures": as_array(function(len(batch), _seed_of(seed, batch[0]) % 2**32))}
-        assert self._folder
+        assert self._files
         options = {"num_inference_steps": generator.steps, "guidance_scale": generator.guidance_scale}
         pipeline = open_pipeline(
-            self._folder, generator.scheduler, self._device, {k: v for k, v in options.items() if v is not None}
+            self._files, generator.scheduler, self._device, {k: v for k, v in options.items() if v is not None}
         )
         return lambda seed, indices: pipeline(
             [_seed_of(seed, i) for i in indices], [p for i in indices if (p := self._prompt(i))]
@@ -97,14 +102,15 @@ class Sampler:
             save_arrays(key_of(indices), fresh, "samples")
             return fresh
 
-        blanked: set[int] = set()
+        unreadable: dict[int, str] = {}
         with progress(f"{label}: sampling", count) as advance:
             for turn in batched(batches, team.size):
                 shares = team.exchange(drawn(turn[team.rank]) if team.rank < len(turn) else None)
                 for rank, (indices, share) in enumerate(zip(turn, shares, strict=False)):
                     if rank != team.rank:
                         save_arrays(key_of(indices), share, "samples")
-                    blanked.update(compress(indices, share.get("blanked", ())))
+                    for mask, cause in UNREADABLE.items():
+                        unreadable |= dict.fromkeys(compress(indices, share.get(mask, ())), cause)
                     advance(len(indices))
 
         first = drawn(batches[0])["pictures"]
@@ -113,7 +119,7 @@ class Sampler:
 
         def stream() -> Iterator[Sample]:
             for index, sample in enumerate(images):
-                data = UnreadableError("the pipeline's safety checker blanked it") if index in blanked else sample.data
+                data = UnreadableError(unreadable[index]) if index in unreadable else sample.data
                 yield replace(sample, data=data, prompt=self._prompt(index))
 
         return replace(images, stream=stream), digest_of(self._identity, seed, count)

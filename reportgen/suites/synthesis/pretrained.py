@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from reportgen.core.errors import InputError
 from reportgen.networks.partial_weights import partial_hub_weights
-from reportgen.networks.weights import Weights, WeightsUnavailableError, hub_weights
+from reportgen.networks.weights import Weights, default_or_substitute, hub_weights
 from reportgen.suites.synthesis.methods import DEFAULT, KINDS, SUBSTITUTE, Method
 
 if TYPE_CHECKING:
@@ -56,23 +56,17 @@ def _weights(network: str, method: Method) -> Weights | None:
 def choose_networks(methods: list[Method]) -> list[Choice]:
     """With no network named, the default or, failing its download, its substitute. A named one is never replaced."""
 
-    def choices(unnamed: str) -> dict[int, Choice]:
-        return {
-            index: Choice(unnamed, _weights(unnamed, method), substitute=unnamed != DEFAULT)
-            for index, method in enumerate(methods)
+    def choose(network: str) -> list[Choice]:
+        return [
+            Choice(network, _weights(network, method), substitute=network != DEFAULT)
+            for method in methods
             if method.network is None
-        }
+        ]
 
-    try:
-        chosen = choices(DEFAULT)
-    except WeightsUnavailableError as missing:
-        try:
-            chosen = choices(SUBSTITUTE)
-        except WeightsUnavailableError as error:
-            raise WeightsUnavailableError(f"{missing}. Its substitute is missing too: {error}") from error
+    unnamed = iter(default_or_substitute(choose, DEFAULT, SUBSTITUTE))
     return [
-        Choice(method.network, _weights(method.network, method)) if method.network else chosen[index]
-        for index, method in enumerate(methods)
+        Choice(method.network, _weights(method.network, method)) if method.network else next(unnamed)
+        for method in methods
     ]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from reportgen.core.errors import InputError
+from reportgen.networks.batches import AdaptiveBatches
 from reportgen.networks.devices import exact_float32
 from reportgen.suites.synthesis.descent import descend
 from reportgen.suites.synthesis.digit_networks import digit_network
@@ -64,22 +64,18 @@ class Rebuilder:
         by_size: defaultdict[tuple[int, ...], list[Job]] = defaultdict(list)
         for job in jobs:
             by_size[job.target.pixels.shape[:2]].append(job)
-        for (height, width), waiting in by_size.items():
-            size = max(1, (_CPU_BATCH_PIXELS if self._device == "cpu" else _GPU_BATCH_PIXELS) // (height * width))
-            while waiting:
-                taken = waiting[:size]
-                try:
-                    with exact_float32(self._device), torch.enable_grad():
-                        runs = self._run_batch(taken, yardstick, advance)
-                except torch.OutOfMemoryError as error:
-                    if len(taken) == 1:
-                        raise InputError(
-                            f"{self._device} has too little free memory for a target of {width}×{height}; "
-                            "lower --size or use --device cpu"
-                        ) from error
-                    size = len(taken) // 2
-                    continue
-                del waiting[: len(taken)]
+        most_pixels = _CPU_BATCH_PIXELS if self._device == "cpu" else _GPU_BATCH_PIXELS
+
+        def run_batch(batch: Sequence[Job]) -> list[Run]:
+            with exact_float32(self._device), torch.enable_grad():
+                return self._run_batch(batch, yardstick, advance)
+
+        for (height, width), same_size in by_size.items():
+            refusal = (
+                f"{self._device} has too little free memory for a target of {width}×{height}; "
+                "lower --size or use --device cpu"
+            )
+            for runs in AdaptiveBatches(max(1, most_pixels // (height * width)), refusal).map(run_batch, same_size):
                 yield from runs
 
     def _loss(self, batch: Batch) -> Loss:
