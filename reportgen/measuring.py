@@ -7,13 +7,13 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from importlib import metadata
 from pathlib import Path
 
 from reportgen.core.cache import cache_folder, code_digest
 from reportgen.core.errors import ReportgenError, without_folders
 from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of, file_digest
+from reportgen.core.packages import installed_versions
 from reportgen.core.progress import log
 from reportgen.core.results import InputRecord, Measurement, Section
 from reportgen.inputs.pictures import whole_pictures_only
@@ -36,6 +36,9 @@ _PACKAGES = (
     "c2pa-python",
     "matplotlib",
     "mkdocs-material",
+    "diffusers",
+    "transformers",
+    "timm",
 )
 _CANNOT_STORE = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EFBIG}
 
@@ -44,7 +47,7 @@ Measured = tuple[Section, list[Measurement]]
 
 @functools.cache
 def package_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in _PACKAGES}
+    return installed_versions(*_PACKAGES)
 
 
 def input_record(key: str, source: Source) -> InputRecord:

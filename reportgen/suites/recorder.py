@@ -15,7 +15,7 @@ from reportgen.core.files import write_csv
 from reportgen.core.hashing import file_digest
 from reportgen.core.progress import log
 from reportgen.core.results import Measurement, Problem, Section
-from reportgen.networks.encoders import DEFAULT, Encoder
+from reportgen.networks.encoders import DEFAULT, HOW_TO_GET_DEFAULT, Encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.checks import Checks
 from reportgen.suites.privacy import Guard
@@ -119,7 +119,8 @@ class Recorder:
         if encoder.substitute:
             self.caution(
                 f"The weights of {DEFAULT} could not be downloaded, so {encoder.name} stands in. Its numbers do not "
-                "compare with published ones, and decide no gate. To gate on them, name it as the encoder."
+                "compare with published ones, and decide no gate. To gate on them, name it as the encoder. "
+                + HOW_TO_GET_DEFAULT
             )
         elif encoder.weights and encoder.weights.record.custom:
             self.caution(f"{encoder.name} ran with custom weights: its numbers do not compare with published ones.")

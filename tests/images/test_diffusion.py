@@ -14,6 +14,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 import reportgen
+from reportgen import measuring
 from reportgen.networks import diffusion
 from reportgen.networks.diffusion_files import PipelineFiles
 from reportgen.suites.images import sampling
@@ -89,11 +90,12 @@ def write_flow_matching(scheduler):
 
 
 def test_another_version_of_diffusers_samples_again(loads, monkeypatch):
-    fid(), fid(seeds=[0])
+    fid(), fid(seeds=[0])  # Other keys for the same pictures.
     assert len(loads) == 1
     installed = metadata.version
     monkeypatch.setattr(metadata, "version", lambda name: "99" if name == "diffusers" else installed(name))
-    fid(seeds=[0], batch_size=6)
+    monkeypatch.setattr(measuring, "package_versions", measuring.package_versions.__wrapped__)
+    fid()
     assert len(loads) == 2
 
 

@@ -75,6 +75,11 @@ def test_the_second_address_is_tried_before_the_substitute(inception):
     assert (encoder.name, encoder.substitute) == ("inception-2015", False)
 
 
+def test_whoever_gets_the_substitute_is_told_how_to_get_the_default(inception, cli):
+    np.save("set.npy", pictures(9))
+    assert "weights-inception-2015-12-05-6726825d.pth on any machine" in cli("images", "set.npy", "set.npy").output
+
+
 def test_missing_weights_name_the_file_and_its_place(server, empty_cache, tmp_path):
     np.save("set.npy", pictures(3))
     environment = os.environ | {

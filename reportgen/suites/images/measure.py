@@ -235,11 +235,11 @@ def _note_subsample(settings: Settings, recorder: Recorder, wanted: list[str]) -
 def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> None:
     for encoder in filter(None, study.encoders):
         recorder.protocol[f"Encoder {encoder.name}"] = encoder.preprocessing.description
-        if encoder.name.startswith("inception"):
-            recorder.protocol["Protocol"] = settings.protocol
+        if encoder.protocol:
+            recorder.protocol["Protocol"] = encoder.protocol
         recorder.encoder(encoder)
-    if (first := study.encoders[0]) and first.name == SUBSTITUTE and not first.substitute:
-        recorder.caution(f"Published FID and IS come from {DEFAULT}. Those of {SUBSTITUTE} do not compare.")
+    if (first := study.encoders[0]) and first.caveat and not first.substitute:
+        recorder.caution(first.caveat)
     for name, sampler in study.samplers.items():
         recorder.facts[f"Generator of {name}"] = sampler.describe()
         for weights in sampler.weights:
