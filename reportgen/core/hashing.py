@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
-_SMALL_FILE = 1 << 22
+_BLOCK_BYTES = 1 << 22
 
 
 def file_digest(path: Path) -> str:
+    # hashlib.file_digest zeroes a large buffer for each file, which slows a folder of small pictures.
     with path.open("rb", buffering=0) as file:
         digest = hashlib.sha256()
-        while block := file.read(_SMALL_FILE):
+        while block := file.read(_BLOCK_BYTES):
             digest.update(block)
         return digest.hexdigest()
 

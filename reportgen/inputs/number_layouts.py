@@ -119,7 +119,7 @@ def _header_among(titles: dict[int, list[str]], width: int) -> tuple[list[str], 
 def _are_pandas_names(rows: dict[int, list[str]], first: int, path: Path) -> bool:
     """Whether the first row of numbers is the header `0,1,...` of a data frame that was made from an array."""
     has_index = not rows[first][0]
-    names = rows[first][has_index:]
+    names = rows[first][1:] if has_index else rows[first]
     if names != [str(column) for column in range(len(names))]:
         return False
     below = [cells for index, cells in rows.items() if index > first]

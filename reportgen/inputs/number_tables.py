@@ -81,7 +81,10 @@ def _read_block(block: str, first_line: int, layout: Layout, path: Path) -> tupl
 
 
 def _read_regular(block: str, layout: Layout) -> np.ndarray | None:
-    """Read a block at NumPy's speed. None where any line needs a closer look."""
+    """Read a block at NumPy's speed. None where any line needs a closer look.
+
+    pandas parses faster, but takes longer to import than NumPy takes for a million points.
+    """
     if "." not in layout.decimal_marks:
         if "." in block or layout.delimiter == ",":
             return None

@@ -1,5 +1,7 @@
 """Dividing features into regions."""
 
+import warnings
+
 import numpy as np
 
 from reportgen.metrics.frechet import Gaussian
@@ -19,13 +21,17 @@ def assign(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def k_means(points: np.ndarray, count: int, seed: int, starts: int = 5, rounds: int = 20) -> np.ndarray:
     """The best centres of several starts. There are fewer than `count` where the points allow no more."""
+    from scipy.cluster.vq import kmeans2
+
     rng = np.random.default_rng(seed)
-    tries = []
-    for _ in range(starts):
-        centres = points[rng.choice(len(points), min(count, len(points)), replace=False)]
-        for _ in range(rounds):
-            members = np.eye(len(centres), dtype=points.dtype)[assign(points, centres)]
-            members = members[:, members.any(axis=0)]
-            centres = members.T @ points / members.sum(axis=0)[:, None]
-        tries.append((np.square(points - centres[assign(points, centres)]).sum(), centres))
-    return min(tries, key=lambda found: found[0])[1]
+
+    def fit() -> np.ndarray:
+        first = points[rng.choice(len(points), min(count, len(points)), replace=False)]
+        with warnings.catch_warnings(action="ignore"):  # An empty cluster is dropped below.
+            centres, labels = kmeans2(points, first[np.unique(assign(first, first))], rounds, minit="matrix")
+        return centres[np.unique(labels)]
+
+    def inertia(centres: np.ndarray) -> float:
+        return np.square(points - centres[assign(points, centres)]).sum()
+
+    return min((fit() for _ in range(starts)), key=inertia)

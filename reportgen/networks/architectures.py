@@ -93,7 +93,12 @@ def resnet(name: str, weights: Weights) -> nn.Module:
     weights.load_into(model)
     *body, classifier = model.children()
     parts = nn.ModuleList([nn.Sequential(*body, nn.Flatten()), classifier])
-    return Outputs(parts, lambda parts, batch: (features := parts[0](batch), parts[1](features)))
+
+    def features_and_logits(parts: nn.ModuleList, batch: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        features = parts[0](batch)
+        return features, parts[1](features)
+
+    return Outputs(parts, features_and_logits)
 
 
 def _vgg_as_torchvision(tensors: Tensors) -> Tensors:

@@ -40,4 +40,5 @@ def backend_for(device: str) -> Backend:
 
     torch.cuda.empty_cache()
     free_bytes = torch.cuda.mem_get_info(device)[0]
-    return TorchBackend(device, next((tile for tile in (8192, 4096, 2048) if 64 * tile**2 < free_bytes), 1024))
+    fitting = [tile for tile in (2048, 4096, 8192) if 64 * tile**2 < free_bytes]
+    return TorchBackend(device, max(fitting, default=1024))

@@ -235,9 +235,8 @@ def load_encoder(
 
 
 def _averaged_pixels(batch: np.ndarray) -> np.ndarray:
-    return np.stack(
-        [np.asarray(Image.fromarray(pixels).resize((8, 8), Image.Resampling.BOX)) for pixels in batch]
-    ) / np.float32(255)
+    small = [np.asarray(Image.fromarray(pixels).resize((8, 8), Image.Resampling.BOX)) for pixels in batch]
+    return np.stack(small) / np.float32(255)
 
 
 def onnx_encoder(path: Path) -> Encoder:

@@ -1,6 +1,7 @@
 """A few tensors of a large safetensors file on the hub, without downloading the rest."""
 
 import json
+import math
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def _cut(read: Reader, names: Collection[str]) -> bytes:
         header[name] = {"dtype": stored[name]["dtype"], "shape": stored[name]["shape"], "data_offsets": offsets}
         data += exactly(data_start + start, data_start + stop)
     text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
+    text = text.ljust(math.ceil(len(text) / 8) * 8)  # The tensors start on a multiple of eight bytes.
     return len(text).to_bytes(8, "little") + text + data
 
 

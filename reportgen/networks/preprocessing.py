@@ -38,11 +38,13 @@ class Preprocessing:
         if not (self.positions and self.size):
             return (batch.swapaxes(2, 3) - mean) / std
         # Rows and columns are picked before they become floats, so a large picture costs little more than a small one.
-        (*rows, row_weights), (*columns, column_weights) = map(self._taps, (batch.shape[3], batch.shape[2]), self.size)
+        *rows, row_weights = self._taps(batch.shape[3], self.size[0])
+        *columns, column_weights = self._taps(batch.shape[2], self.size[1])
         needed, places = np.unique(rows, return_inverse=True)
         picked = batch[..., place(needed)]
         left, right = (picked[:, :, place(taps)] for taps in columns)
-        narrow = ((left * place(1 - column_weights) + right * place(column_weights) - mean) / std).swapaxes(2, 3)
+        blended = left * place(1 - column_weights) + right * place(column_weights)
+        narrow = ((blended - mean) / std).swapaxes(2, 3)
         upper, lower = (narrow[:, :, place(taps)] for taps in places.reshape(2, -1))
         lower -= upper
         lower *= place(row_weights)
@@ -54,6 +56,7 @@ class Preprocessing:
         return np.ascontiguousarray(self.on_device(self.on_host(pixels)[None]))
 
     def _taps(self, source: int, target: int) -> Taps:
+        """For each output pixel: the input pixels before and after it, and the weight of the second."""
         assert self.positions
         positions = self.positions(source, target)
         low = positions.astype(np.int64)
@@ -71,9 +74,8 @@ def _half_pixel(source: int, target: int) -> np.ndarray:
 
 def _bicubic_floats(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     planes = (Image.fromarray(pixels[..., channel]).convert("F") for channel in range(3))
-    return np.stack([np.asarray(plane.resize(size[::-1], Image.Resampling.BICUBIC)) for plane in planes], axis=2).clip(
-        0, 255
-    )
+    resized = [np.asarray(plane.resize(size[::-1], Image.Resampling.BICUBIC)) for plane in planes]
+    return np.stack(resized, axis=2).clip(0, 255)
 
 
 def bicubic(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

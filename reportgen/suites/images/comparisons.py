@@ -1,5 +1,6 @@
 """Whether two candidates can be told apart."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
@@ -16,10 +17,11 @@ MIN_SAMPLES = 50
 
 def welch_difference(first: Sequence[float], second: Sequence[float]) -> tuple[float, float, float]:
     """The difference of two means over independent draws, and its 95% interval."""
-    variances = [float(np.var(draws, ddof=1)) / len(draws) for draws in (first, second)]
-    difference, variance = float(np.mean(first) - np.mean(second)), sum(variances)
-    weight = sum(part**2 / (len(draws) - 1) for part, draws in zip(variances, (first, second), strict=True))
-    return difference, *error_interval(difference, variance**0.5, variance**2 / weight if weight else None)
+    from scipy.stats import ttest_ind
+
+    with warnings.catch_warnings(action="ignore"):  # SciPy warns where the draws agree exactly.
+        low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
+    return float(np.mean(first) - np.mean(second)), float(low), float(high)
 
 
 def is_large_enough(pairing: Pairing) -> bool:
