@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,9 +19,8 @@ from reportgen.core.results import Change, Declaration, InputRecord, Record, Rep
 from reportgen.core.store import load_results
 from reportgen.inputs.sources import sources_in
 from reportgen.measuring import input_record
-from reportgen.networks.weights import Weights
 from reportgen.plan import Plan
-from reportgen.suites import suite_module, suite_names
+from reportgen.suites import suite_named, suite_names
 
 LOCK_SCHEMA = 2
 _PRESENTATION = {"schema", "title", "device", "notes", "templates", "show_sources"}
@@ -118,10 +117,8 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
     declared = plan_entries(plan.record())
     for settings in plan.sections:
         inputs = [input_record(key, source) for key, source in sources_in(settings) if not _is_candidate_input(key)]
-        find_weights: Callable[..., list[Weights]] = getattr(
-            suite_module(settings.suite, "measure"), "weights_for", lambda _: []
-        )
-        declared |= hash_entries(settings.name, inputs, [weights.record for weights in find_weights(settings)])
+        weights = [found.record for found in suite_named(settings.suite).weights(settings)]
+        declared |= hash_entries(settings.name, inputs, weights)
     lock = Lock(frozen=timestamp(), declared=declared)
     if earlier := read_lock(path) if path.exists() else _lost_lock(path.absolute(), plan.out, lock):
         changes = plan_changes(earlier.declared, declared)

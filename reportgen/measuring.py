@@ -19,7 +19,7 @@ from reportgen.core.results import InputRecord, Measurement, Section
 from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.inputs.sources import Source, sources_in, unchanged
 from reportgen.plan import Plan
-from reportgen.suites import suite_module
+from reportgen.suites import suite_named
 from reportgen.suites.privacy import Guard, PrivateSet
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.settings import SuiteSettings
@@ -57,7 +57,7 @@ def input_record(key: str, source: Source) -> InputRecord:
 def measure_sections(plan: Plan, device: str, folder: Path) -> list[Measured]:
     def private_sets() -> Iterator[PrivateSet]:
         for settings in plan.sections:
-            yield from getattr(suite_module(settings.suite, "measure"), "private_sets", lambda _: ())(settings)
+            yield from suite_named(settings.suite).private_sets(settings)
 
     guard = None if plan.show_sources else Guard(private_sets)
     return [_measure_section(settings, plan, device, folder, guard) for settings in plan.sections]
@@ -77,7 +77,7 @@ def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: P
         candidates=settings.judged(),
         rank_by=settings.ranking_metric(),
         unstated_is_model=settings.unstated_is_model,
-        metrics=dict(settings.catalog),
+        metrics={key: metric.about for key, metric in settings.catalog.items()},
         inputs=[input_record(key, source) for key, source in sources_in(settings)],
         device=device,
         **declared,
@@ -107,7 +107,9 @@ def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: P
     recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard)
     try:
         with unchanged(sources), whole_pictures_only():
-            suite_module(settings.suite, "measure").measure(settings, recorder)
+            evidence = suite_named(settings.suite).measure(settings, recorder)
+        if evidence is not None:
+            recorder.section.details = evidence.model_dump(mode="json")
         measurements = recorder.finish()
     except Exception as error:
         if isinstance(error, ReportgenError) or (isinstance(error, OSError) and error.errno in _CANNOT_STORE):

@@ -20,7 +20,7 @@ from reportgen.measuring import measure_sections, package_versions
 from reportgen.networks.devices import resolve_device
 from reportgen.plan import Plan
 from reportgen.report.earlier import EarlierReport
-from reportgen.suites import suite_module
+from reportgen.suites import suite_named
 
 PAGES = (RESULTS_FILE, CUSTOM, "mkdocs.yml", "docs", "site")
 EVERYTHING = (*PAGES, "data", "tables")
@@ -54,14 +54,13 @@ def share_plan(plan: Plan) -> bool:
     """Under torchrun, fill the first process's cache as a team. Returns whether this process is the one to report."""
     with torchrun_team() as team:
         for settings in plan.sections if team.size > 1 else ():
-            if share_work := getattr(suite_module(settings.suite, "measure"), "share_work", None):
-                try:
-                    with unchanged([source for _, source in sources_in(settings)]):
-                        share_work(settings, plan.seeds, resolve_device(plan.device), team)
-                except (ReportgenError, OSError):
-                    raise
-                except Exception as error:
-                    raise SuiteError(f"{settings.name} failed: {type(error).__name__}: {error}") from error
+            try:
+                with unchanged([source for _, source in sources_in(settings)]):
+                    suite_named(settings.suite).share_work(settings, plan.seeds, resolve_device(plan.device), team)
+            except (ReportgenError, OSError):
+                raise
+            except Exception as error:
+                raise SuiteError(f"{settings.name} failed: {type(error).__name__}: {error}") from error
         return team.rank == 0
 
 

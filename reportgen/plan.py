@@ -13,7 +13,7 @@ from reportgen.core.errors import PlanError, suggest, too_new
 from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, annotation_parts
 from reportgen.inputs.sources import ELSEWHERE, Source
 from reportgen.inputs.yaml_files import read_yaml
-from reportgen.suites import settings_class, suite_names
+from reportgen.suites import suite_named, suite_names
 from reportgen.suites.nesting import separate_nested_sets
 from reportgen.suites.settings import Candidate, SuiteSettings
 
@@ -97,7 +97,7 @@ class Plan(PlanModel):
 def plan_model(suites: tuple[str, ...]) -> type[Plan]:
     """Plan, with a key for each of the given suites."""
     fields: dict[str, Any] = {
-        suite: (OneOrMore[settings_class(suite)], Field(default_factory=list))  # type: ignore[misc]
+        suite: (OneOrMore[suite_named(suite).settings], Field(default_factory=list))  # type: ignore[misc]
         for suite in suites
     }
     return create_model("Plan", __base__=Plan, __doc__=Plan.__doc__, **fields)
@@ -198,7 +198,7 @@ def _add_gates(sections: Sequence[SuiteSettings], gates: Any) -> Iterator[str]:
         refusals = []
         for section in sections:
             try:
-                section.gates += section.read_gates([written])
+                section.gates += section.read_gates([written], section.catalog)
             except ValueError as error:
                 refusals.append(str(error))
         if sections and len(refusals) == len(sections):

@@ -14,7 +14,7 @@ from reportgen.cli import main
 from reportgen.core.results import Measurement, Results
 from reportgen.plan import plan_model
 from reportgen.report.markdown import formula
-from reportgen.suites import settings_class, suite_names
+from reportgen.suites import suite_named, suite_names
 
 NOTICE = "<!-- Written by generate.py from the code. -->"
 PLAN_INTRODUCTION = """\
@@ -109,7 +109,7 @@ def metrics_page() -> Iterator[str]:
     yield "# Metrics"
     for suite in suite_names():
         yield f"## {suite}"
-        for key, metric in settings_class(suite).catalog.items():
+        for key, metric in ((own.key, own.about) for own in suite_named(suite).metrics):
             direction = f"; {metric.better} is better" if metric.better else ""
             source = f" Source: {metric.source}." if metric.source else ""
             yield f"### {metric.label} (`{key}`)"

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from reportgen.cli.measuring import measuring_options, run_suite, show_sources_option
+from reportgen.cli.messages import say
 
 
 @click.command()
@@ -46,7 +47,7 @@ def receipts(folder: Path, out: Path | None) -> None:
     from reportgen.suites.gallery.folders import start_receipts
 
     path, count = start_receipts(folder, out)
-    click.echo(f"Wrote {path} with a row for each picture ({count:,}). Fill in the author, licence and alt text.")
+    say(f"Wrote {path} with a row for each picture ({count:,}). Fill in the author, licence and alt text.")
 
 
 COMMANDS = (gallery, receipts)

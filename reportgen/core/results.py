@@ -43,7 +43,7 @@ class Check(Record):
     """Completes "7 of its 50 samples ..."."""
 
 
-class Metric(Record):
+class About(Record):
     """What a metric key means. Saved with the results, so that a report explains itself."""
 
     label: str
@@ -63,6 +63,8 @@ class Metric(Record):
     """The best value, where going past it is no better."""
     check: Check | None = None
     """A metric with a check is always measured, and answers none of the five questions."""
+    version: str = ""
+    """Changes whenever the computation does. Values of different versions do not compare."""
     headline: bool = False
     """Shown on the decision brief."""
 
@@ -202,7 +204,7 @@ class Section(Record):
     unstated_is_model: bool = True
     """Whether a candidate of unstated origin is taken for a model's output."""
     holds: list[Hold] = []
-    metrics: dict[str, Metric]
+    metrics: dict[str, About]
     protocol: dict[str, str] = {}
     """How the numbers were made. Numbers compare only where this is equal."""
     facts: dict[str, str] = {}
@@ -220,7 +222,7 @@ class Section(Record):
     tables: dict[Slug, str] = {}
     """Title by table name."""
     details: dict[str, Any] = {}
-    """What the suite's page needs beyond the measurements."""
+    """What the suite's page needs beyond the measurements: its evidence model, as JSON."""
     files: dict[SavedPath, str] = {}
     """SHA-256 of each saved table, array and picture, by its path in the report folder."""
     device: str = "cpu"

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -12,11 +12,13 @@ from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import write_text
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.hashing import file_digest
-from reportgen.core.results import SCHEMA, Measurement, Results, Section
+from reportgen.core.results import SCHEMA, Measurement, Record, Results, Section
 
 RESULTS_FILE = "results.json"
 CUSTOM = "custom"
 """Holds a copy of the user's notes and templates, so that the report renders the same anywhere."""
+
+E = TypeVar("E", bound=Record)
 
 
 def save_results(results: Results, folder: Path) -> None:
@@ -49,12 +51,13 @@ def was_edited(folder: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class SavedSection:
+class SavedSection(Generic[E]):
     """What a suite's figures and page may read."""
 
     results: Results
     section: Section
     folder: Path
+    evidence: E
 
     @property
     def details(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reportgen.core.decisions import contenders
 from reportgen.core.gates import Gate
 from reportgen.core.intervals import wilson_interval
-from reportgen.core.results import Measurement, Metric, Results, Section, Status
+from reportgen.core.results import About, Measurement, Results, Section, Status
 from reportgen.core.verdicts import decide
 from reportgen.report.numbers import shown_gate, shown_value
 from reportgen.report.tables import SectionTables
@@ -16,11 +16,11 @@ from reportgen.report.tables import SectionTables
 class Variant:
     """What `templates/exercises/any.md.j2` asks about."""
 
-    metric: Metric
+    metric: About
     gate: str
     outcomes: list[tuple[str, str, Status]]
     """Candidate, value and status under the new gate."""
-    share: tuple[Measurement, Metric, tuple[float, float], tuple[float, float]] | None
+    share: tuple[Measurement, About, tuple[float, float], tuple[float, float]] | None
     """A share of independent samples, its interval, and its interval with `factor` times the samples."""
     factor: int
 

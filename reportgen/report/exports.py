@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 from reportgen.core.files import write_csv
-from reportgen.core.results import Metric, Results
+from reportgen.core.results import About, Results
 from reportgen.report.numbers import shown_interval, shown_value
 from reportgen.report.tables import SectionTables
 
@@ -30,7 +30,7 @@ def _latex(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f]+", " ", text).translate(str.maketrans(_LATEX))
 
 
-def _heading(metric: Metric) -> str:
+def _heading(metric: About) -> str:
     """On several lines, or the table would be wider than a page."""
     lines = textwrap.wrap(metric.label, 10, break_long_words=False)
     return r"\shortstack[r]{" + r"\\".join(map(_latex, lines)) + _ARROWS[metric.better] + "}"

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from reportgen.core.files import write_text
 from reportgen.core.store import SavedSection
 from reportgen.report.markdown import markup
-from reportgen.suites import suite_module
+from reportgen.suites import suite_named
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def draw_charts(saved: SavedSection) -> list[DrawnChart]:
     # "default" shuts out the user's matplotlibrc, so that the same results give the same bytes.
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text, with its own fonts.
-        for chart in suite_module(saved.section.suite, "figures").draw(saved):
+        for chart in suite_named(saved.section.suite).draw(saved):
             svg = io.StringIO()
             chart.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
             charts.append(DrawnChart(chart.name, chart.alt, chart.caption, svg.getvalue()))

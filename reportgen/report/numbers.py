@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from reportgen.core.gates import Gate
 from reportgen.core.intervals import interval_of
-from reportgen.core.results import Measurement, Metric, Results, Verdict
+from reportgen.core.results import About, Measurement, Results, Verdict
 from reportgen.core.verdicts import gated_measurement
 
 UNDEFINED = "undefined"
@@ -28,15 +28,15 @@ def percent(share: float | None, digits: int = 3) -> str:
     return f"{number(share * 100, digits)}%"
 
 
-def _written(value: float | None, metric: Metric, extra_digits: int = 0) -> str:
+def _written(value: float | None, metric: About, extra_digits: int = 0) -> str:
     return percent(value, 3 + extra_digits) if metric.kind == "share" else number(value, 4 + extra_digits)
 
 
-def shown_value(found: Measurement, metric: Metric) -> str:
+def shown_value(found: Measurement, metric: About) -> str:
     return _written(found.value, metric)
 
 
-def shown_apart(first: Measurement, second: Measurement, metric: Metric) -> tuple[str, str]:
+def shown_apart(first: Measurement, second: Measurement, metric: About) -> tuple[str, str]:
     """Two values, with enough digits to show that they differ."""
     for extra_digits in range(8):
         texts = _written(first.value, metric, extra_digits), _written(second.value, metric, extra_digits)
@@ -45,13 +45,13 @@ def shown_apart(first: Measurement, second: Measurement, metric: Metric) -> tupl
     return texts
 
 
-def shown_interval(found: Measurement, metric: Metric) -> tuple[float, float] | None:
+def shown_interval(found: Measurement, metric: About) -> tuple[float, float] | None:
     """The 95% interval, cut to the values that the metric can take."""
     interval = interval_of(found)
     return interval and (metric.clamp(interval[0]), metric.clamp(interval[1]))
 
 
-def shown_uncertainty(found: Measurement, metric: Metric) -> str:
+def shown_uncertainty(found: Measurement, metric: About) -> str:
     """The 95% interval where there is one, or else the spread."""
     if interval := shown_interval(found, metric):
         if interval[0] == interval[1]:
@@ -60,19 +60,19 @@ def shown_uncertainty(found: Measurement, metric: Metric) -> str:
     return f"spread {number(found.spread, 2)}" if found.spread is not None else ""
 
 
-def shown_threshold(gate: Gate, metric: Metric) -> str:
+def shown_threshold(gate: Gate, metric: About) -> str:
     as_typed = metric.kind != "share" or "/" in gate.threshold
     threshold = gate.threshold if as_typed else percent(float(gate.limit), 12)
     level = f" at {percent(gate.level)} confidence" if gate.level else ""
     return f"{_SYMBOLS[gate.operator]} {threshold}{level}"
 
 
-def shown_gate(gate: Gate, metric: Metric) -> str:
+def shown_gate(gate: Gate, metric: About) -> str:
     encoder = f" ({gate.encoder})" if gate.encoder else ""
     return f"{metric.label}{encoder} {shown_threshold(gate, metric)}{' (review gate)' if gate.review else ''}"
 
 
-def value_against(found: Measurement, metric: Metric, gate: Gate) -> str:
+def value_against(found: Measurement, metric: About, gate: Gate) -> str:
     """The value, with enough digits to show on which side of the threshold it lies."""
     if found.exact is None:
         return UNDEFINED
@@ -84,7 +84,7 @@ def value_against(found: Measurement, metric: Metric, gate: Gate) -> str:
     return f"{text} ({found.count:,} of {found.total:,})" if found.total else text
 
 
-def _gated(results: Results, verdict: Verdict) -> tuple[Gate, Metric, Measurement | None] | None:
+def _gated(results: Results, verdict: Verdict) -> tuple[Gate, About, Measurement | None] | None:
     if verdict.section is None or not (gate := (section := results.section(verdict.section)).gate(verdict.gate)):
         return None
     return gate, section.metrics[gate.metric], gated_measurement(results, section, verdict.candidate, gate)

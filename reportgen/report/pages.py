@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import yaml
 from markupsafe import Markup
+from pydantic import ValidationError
 
 from reportgen.core.errors import InputError
 from reportgen.core.files import write_text
 from reportgen.core.hashing import file_digest
-from reportgen.core.results import Results
+from reportgen.core.results import Record, Results, Section
 from reportgen.core.signatures import Signature, read_signatures, signed_checks
 from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, load_results, was_edited
 from reportgen.core.verdicts import judge
@@ -23,6 +24,8 @@ from reportgen.report.numbers import shown_value
 from reportgen.report.site import write_site_config
 from reportgen.report.tables import SectionTables, badge
 from reportgen.report.templating import Templates
+from reportgen.suites import suite_named, suite_names
+from reportgen.suites.suite import UntypedEvidence
 
 
 def changed_evidence(results: Results, folder: Path) -> list[str]:
@@ -31,6 +34,17 @@ def changed_evidence(results: Results, folder: Path) -> list[str]:
     return [
         name for name, sha in recorded.items() if not (folder / name).is_file() or file_digest(folder / name) != sha
     ]
+
+
+def _evidence_of(section: Section) -> Record:
+    if section.suite not in suite_names():
+        raise InputError(f"the section {section.name} needs the package that adds the suite '{section.suite}'")
+    try:
+        return Record() if section.error else suite_named(section.suite).evidence.model_validate(section.details)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, (section.name, "details", *first["loc"])))
+        raise InputError(f"{RESULTS_FILE} is damaged at '{place}': {first['msg']}") from error
 
 
 class Report:
@@ -42,8 +56,9 @@ class Report:
         if changed := changed_evidence(results, evidence):
             raise InputError(f"{evidence / changed[0]} is missing or was changed; run the plan again")
         self.results = results
-        self.templates = Templates(custom / "templates")
-        self.saved = {s.name: SavedSection(results, s, evidence) for s in results.sections}
+        self.saved = {s.name: SavedSection(results, s, evidence, _evidence_of(s)) for s in results.sections}
+        of_suites = [folder for s in results.sections if (folder := suite_named(s.suite).templates)]
+        self.templates = Templates(custom / "templates", of_suites)
         self.figures = {name: Figures(saved, assets) for name, saved in self.saved.items()}
         decisions = decisions_of(results)
         self.context: dict[str, Any] = {
@@ -54,6 +69,7 @@ class Report:
             "unstarred": {section.name: SectionTables(results, section) for section in results.sections},
             "label": lambda section: section_label(results, section),
             "figures": self.figures,
+            "suite_part": self.suite_part,
             "checks": brief.human_checks(results, signatures),
             "failures": brief.failures(results),
             "evidence": lambda decision: brief.evidence(results, decision),
@@ -79,11 +95,22 @@ class Report:
             return shown_value(found, saved.section.metrics[metric]) if found else "not measured"
 
         functions = {"figure": figures.figure, "picture": figures.picture, "image": figures.image, "shown": shown}
-        return (
-            self.context
-            | functions
-            | {"saved": saved, "section": saved.section, "details": saved.details, "charts": list(figures.charts)}
-        )
+        own: dict[str, Any] = {"saved": saved, "section": saved.section, "charts": list(figures.charts)}
+        if not saved.section.error:
+            details = saved.details if isinstance(saved.evidence, UntypedEvidence) else saved.evidence
+            own |= {"details": details, "findings": suite_named(saved.section.suite).findings(saved)}
+        return self.context | functions | own
+
+    def page_template(self, section: Section) -> str:
+        own = f"suites/{section.suite}.md.j2"
+        return "failed.md.j2" if section.error else own if self.templates.exists(own) else "suite.md.j2"
+
+    def suite_part(self, kind: str, section: Section, **context: Any) -> Markup:
+        """What a suite adds to the card or the handout, if it has a template for that."""
+        template = f"{kind}/{section.suite}.md.j2"
+        if not self.templates.exists(template):
+            return Markup()
+        return Markup(self.templates.render(template, **self.section_context(section.name), **context))
 
 
 def tidy(text: str) -> str:
@@ -102,7 +129,7 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
             (
                 s.name,
                 stripped(section_label(results, s)),
-                "failed.md.j2" if s.error else f"suites/{s.suite}.md.j2",
+                report.page_template(s),
                 report.section_context(s.name),
             )
             for s in results.sections

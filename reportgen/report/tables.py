@@ -8,7 +8,7 @@ from functools import cached_property
 from markupsafe import Markup
 
 from reportgen.core.decisions import ranked
-from reportgen.core.results import QUESTIONS, CandidateRecord, Measurement, Metric, Results, Section
+from reportgen.core.results import QUESTIONS, About, CandidateRecord, Measurement, Results, Section
 from reportgen.report.markdown import escape, join, markup, table
 from reportgen.report.numbers import gate_name, gate_value, number, shown_uncertainty, shown_value
 
@@ -23,7 +23,7 @@ def badge(status: str) -> Markup:
     return markup('<span class="rg-status rg-{}">{} {}</span>', status, _SIGNS[status], status)
 
 
-def _headed(metric: Metric) -> str:
+def _headed(metric: About) -> str:
     return metric.label + (_ARROWS[metric.better] if metric.ideal is None else f"\u00a0(best:\u00a0{metric.ideal:g})")
 
 
@@ -49,7 +49,7 @@ class SectionTables:
         return [column for key in self.section.metrics for column in measured if column[0] == key]
 
     @property
-    def metrics(self) -> dict[str, Metric]:
+    def metrics(self) -> dict[str, About]:
         return {key: self.section.metrics[key] for key, _ in self.columns}
 
     @property

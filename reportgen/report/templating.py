@@ -1,5 +1,6 @@
 """The Jinja environment: built-in templates, a user's overrides, and escaping that cannot be forgotten."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,8 @@ def _indented(text: Any, levels: int = 1) -> Markup:
 
 
 class Templates:
-    def __init__(self, overrides: Path | None = None) -> None:
-        self._folders = [overrides, BUILT_IN] if overrides else [BUILT_IN]
+    def __init__(self, overrides: Path | None = None, of_suites: Sequence[Path] = ()) -> None:
+        self._folders = [folder for folder in (overrides, BUILT_IN, *of_suites) if folder]
         # Sandboxed, since a report under review brings its author's templates with it.
         self._environment = SandboxedEnvironment(
             loader=FileSystemLoader(self._folders),

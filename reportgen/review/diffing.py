@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reportgen.core.results import Change, Measurement, Metric, Results, Section
+from reportgen.core.results import About, Change, Measurement, Results, Section
 from reportgen.core.store import load_results, was_edited
 from reportgen.lock import changes_between, hash_entries, plan_changes, plan_entries
 from reportgen.report.decisions import decisions_of
@@ -37,7 +37,7 @@ def _is_same(old: Measurement, new: Measurement) -> bool:
     return old.n == new.n and (is_close or old.value == new.value)
 
 
-def _change(old: Measurement | None, new: Measurement | None, metric: Metric) -> str:
+def _change(old: Measurement | None, new: Measurement | None, metric: About) -> str:
     if old is None or new is None or old.value is None or new.value is None:
         return ""
     if old.n != new.n:

@@ -1,8 +1,8 @@
 """The catalog entry of FID, which two suites measure."""
 
-from reportgen.core.results import Metric
+from reportgen.core.results import About
 
-FID = Metric(
+FID = About(
     label="FID",
     question="fidelity",
     kind="number",

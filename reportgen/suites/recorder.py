@@ -18,6 +18,7 @@ from reportgen.core.results import Measurement, Problem, Section
 from reportgen.networks.encoders import DEFAULT, HOW_TO_GET_DEFAULT, Encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.checks import Checks
+from reportgen.suites.metric import C, Metric, Result, Score, Undefined
 from reportgen.suites.privacy import Guard
 
 _PROBLEMS_LISTED = 50
@@ -57,6 +58,22 @@ class Recorder:
         self._draws: defaultdict[tuple[str, str, str | None], list[Measurement]] = defaultdict(list)
         self._problems: list[Problem] = []
         self._saved: list[Path] = []
+
+    def measure(self, candidate: str, metrics: Iterable[Metric[C]], context: C) -> None:
+        """Record one draw's value of each metric."""
+        for metric in metrics:
+            self.record(candidate, metric.key, metric.compute(context))
+
+    def record(
+        self, candidate: str, metric: str, result: Result, encoder: str | None = None, *, substitute: bool = False
+    ) -> None:
+        if isinstance(result, Score) and not math.isfinite(result.value):
+            result = Undefined("the value is not finite", result.n)
+        if isinstance(result, Undefined):
+            self._add(candidate, metric, value=None, reason=result.reason, n=result.n, encoder=encoder)
+        else:
+            fields = {key: value for key, value in vars(result).items() if key != "per_sample"}
+            self._add(candidate, metric, **fields, encoder=encoder, substitute=substitute)
 
     def value(self, candidate: str, metric: str, value: float, n: int, **qualifiers: Unpack[Qualifiers]) -> None:
         if math.isfinite(value):

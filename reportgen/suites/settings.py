@@ -1,15 +1,18 @@
 """What the plan says about any suite."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, PlainSerializer, WithJsonSchema, field_validator, model_validator
+from pydantic import Field, PlainSerializer, ValidationInfo, WithJsonSchema, field_validator, model_validator
 
 from reportgen.core.errors import suggest
 from reportgen.core.gates import Gate
-from reportgen.core.models import OneOrMore, PlanModel
-from reportgen.core.results import CandidateRecord, Measurement, Metric, Origin
+from reportgen.core.models import OneOrMore, PlanModel, annotation_parts
+from reportgen.core.results import CandidateRecord, Measurement, Origin
 from reportgen.inputs.sources import Source
+from reportgen.suites import suite_named
+from reportgen.suites.metric import Metric
 
 WrittenGate = Annotated[
     Gate,
@@ -47,13 +50,14 @@ class Candidate(PlanModel):
 
 
 class SuiteSettings(PlanModel):
-    """One section of a plan. A suite subclasses this as `Settings` in its own `settings.py`."""
+    """One section of a plan. Each suite subclasses this."""
 
     suite: ClassVar[str]
+    """The name of its entry point, and its key in a plan."""
     default_title: ClassVar[str]
-    catalog: ClassVar[Mapping[str, Metric]]
-    """Every metric that the suite can measure. The first one ranks the candidates unless the plan names another."""
     unstated_is_model: ClassVar[bool] = True
+    beside_protocol: ClassVar[frozenset[str]] = frozenset({"name", "title", "candidates", "gates", "rank_by"})
+    """The keys that may differ between two runs whose numbers compare."""
 
     name: str = Field("", pattern=r"^([a-z0-9][a-z0-9_-]{0,59})?$")
     """The page's file name. Defaults to the suite's name."""
@@ -67,22 +71,31 @@ class SuiteSettings(PlanModel):
     """The metric that orders the candidates that pass."""
 
     @classmethod
-    def known_metric(cls, key: str) -> str:
-        key = key.strip().lower()
-        if key not in cls.catalog:
-            raise ValueError(f"the {cls.suite} suite has no metric '{key}'; {suggest(key, cls.catalog)}")
-        return key
+    def metrics_known(cls, validated: Mapping[str, Any]) -> dict[str, Metric]:
+        """By key. A suite may add the user's own, from the keys that are validated so far."""
+        return {metric.key: metric for metric in suite_named(cls.suite).metrics}
 
-    @field_validator("gates", mode="before")
+    @cached_property
+    def catalog(self) -> dict[str, Metric]:
+        """Every metric that this section can measure."""
+        return self.metrics_known(dict(self))
+
     @classmethod
-    def read_gates(cls, written: Any) -> list[Gate]:
+    def known_metric(cls, key: str, catalog: Mapping[str, Metric]) -> Metric:
+        key = key.strip().lower()
+        if key not in catalog:
+            raise ValueError(f"the {cls.suite} suite has no metric '{key}'; {suggest(key, catalog)}")
+        return catalog[key]
+
+    @classmethod
+    def read_gates(cls, written: Any, catalog: Mapping[str, Metric]) -> list[Gate]:
         gates, problems = [], []
         for item in written if isinstance(written, list | tuple) else [written]:
             # YAML reads `- review: x <= 1` as a mapping.
             text = "; ".join(f"{key}: {rule}" for key, rule in item.items()) if isinstance(item, Mapping) else str(item)
             try:
                 gate = Gate.parse(text)
-                if cls.catalog[cls.known_metric(gate.metric)].kind == "share" and not 0 <= gate.limit <= 1:
+                if cls.known_metric(gate.metric, catalog).about.kind == "share" and not 0 <= gate.limit <= 1:
                     raise ValueError(
                         f"in '{gate}', {gate.metric} is a share from 0 to 1; write it like 0.75, 3/4 or 75%"
                     )
@@ -93,12 +106,44 @@ class SuiteSettings(PlanModel):
             raise ValueError("\n".join(problems))
         return gates
 
+    @field_validator("gates", mode="before")
+    @classmethod
+    def _read_gates(cls, written: Any, info: ValidationInfo) -> list[Gate]:
+        return cls.read_gates(written, cls.metrics_known(info.data))
+
     @field_validator("rank_by")
     @classmethod
-    def _read_rank(cls, key: str) -> str:
-        if key and cls.catalog[key := cls.known_metric(key)].better is None:
-            raise ValueError(f"{key} cannot rank candidates: neither higher nor lower is better")
-        return key
+    def _read_rank(cls, key: str, info: ValidationInfo) -> str:
+        metric = cls.known_metric(key, cls.metrics_known(info.data)) if key else None
+        if metric and metric.about.better is None:
+            raise ValueError(f"{metric.key} cannot rank candidates: neither higher nor lower is better")
+        return metric.key if metric else ""
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        obstacles = (self.obstacle(self.catalog[key]) for key in self.named_metrics())
+        if problems := [*self.problems(), *filter(None, obstacles)]:
+            raise ValueError("\n".join(problems))
+        return self
+
+    def problems(self) -> Iterable[str]:
+        """Where a suite's keys do not fit each other."""
+        return ()
+
+    def obstacle(self, metric: Metric) -> str | None:
+        """Why this section cannot measure a metric, whatever its sets hold."""
+        for need in (need for need in metric.needs if need in type(self).model_fields and not getattr(self, need)):
+            is_set = Source in annotation_parts(type(self).model_fields[need].annotation)
+            return f"{metric.key} needs a '{need}' set" if is_set else f"{metric.key} needs '{need}' to be set"
+        return None
+
+    def named_metrics(self) -> list[str]:
+        """The metrics that the user asked for by name. Where one cannot be measured, the report says why."""
+        named = {*(gate.metric for gate in self.gates), self.rank_by}
+        return [key for key in self.catalog if key in named]
+
+    def wanted_metrics(self) -> list[Metric]:
+        return [metric for metric in self.catalog.values() if not self.obstacle(metric)]
 
     def all_gates(self) -> list[Gate]:
         """The declared gates, and any that other settings imply."""

@@ -14,9 +14,9 @@ from reportgen.core.verdicts import judge
 from reportgen.report.decisions import decisions_of
 from reportgen.report.numbers import shown_uncertainty
 from reportgen.report.tables import SectionTables
-from reportgen.suites import settings_class
+from reportgen.suites import suite_named
 
-METRICS = dict(settings_class("images").catalog)
+METRICS = {metric.key: metric.about for metric in suite_named("images").metrics}
 NAMES = ("ant", "bee", "cat", "dog", "eel")
 LIMIT = 3
 

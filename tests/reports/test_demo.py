@@ -15,7 +15,7 @@ from PIL import Image
 
 from reportgen.core.cache import cache_root
 from reportgen.core.store import load_results
-from reportgen.suites import settings_class, suite_names
+from reportgen.suites import suite_names
 from tests.support import REPORTGEN, ROOT, saved, snapshot
 
 pytestmark = pytest.mark.xdist_group("demo")
@@ -32,7 +32,7 @@ def test_all_five_suites_report(demo):
             assert next(results.select(candidate.name, section=section.name))
     for found in results.measurements:
         assert (found.value is None) == bool(found.reason)
-        assert settings_class(found.suite).catalog[found.metric].kind != "share" or 0 <= (found.value or 0) <= 1
+        assert results.section(found.section).metrics[found.metric].kind != "share" or 0 <= (found.value or 0) <= 1
 
 
 def test_the_constructed_digit_sets_fool_what_they_were_built_to(demo):

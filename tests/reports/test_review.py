@@ -13,7 +13,7 @@ from reportgen.core.results import Hold
 from reportgen.measuring import package_versions
 from reportgen.report import brief as brief_parts
 from reportgen.review import publishing
-from reportgen.suites.images.settings import Settings
+from reportgen.suites import suite_named
 from reportgen.suites.recorder import Recorder
 from tests.support import git, pictures, saved, snapshot, write_folder, write_project
 
@@ -449,8 +449,8 @@ def test_signatures_survive_a_rerun_with_the_same_numbers(cli, empty_cache, monk
     shutil.rmtree(empty_cache)
     edit("reportgen.yml", "title: Trial", "title: Final")
     edit("reportgen.yml", "description: Ours}]", "description: Our model}]\n  title: Quality")
-    reworded = Settings.catalog["fid"].model_copy(update={"meaning": "Other words.", "label": "Distance"})
-    monkeypatch.setitem(Settings.catalog, "fid", reworded)
+    for key, words in {"meaning": "Other words.", "label": "Distance"}.items():
+        monkeypatch.setattr(suite_named("images").metrics[0].about, key, words)
     assert cli("run", "--no-site").exit_code == 0
     assert {verdict["status"] for verdict in saved()["verdicts"]} == {"pass"}
     assert not any(section["reused"] for section in saved()["sections"])

@@ -1,10 +1,10 @@
 """The metrics of the coverage suite."""
 
-from reportgen.core.results import Metric
+from reportgen.core.results import About
 from reportgen.suites.checks import UNREADABLE
 
 METRICS = {
-    "ring_residual": Metric(
+    "ring_residual": About(
         label="Ring residual",
         question="fidelity",
         kind="number",
@@ -16,7 +16,7 @@ METRICS = {
         formula=r"\frac{1}{n}\sum_{i=1}^{n} \left| d(x_i) - r \right|",
         blind_spot="One point on one ring, repeated, scores a perfect 0. So does a copy of the training set.",
     ),
-    "center_distance": Metric(
+    "center_distance": About(
         label="Centre distance",
         question="fidelity",
         kind="number",
@@ -27,7 +27,7 @@ METRICS = {
         blind_spot="Real points score the ring's radius, not 0. Read as “lower is better”, it prefers a pile of "
         "points on one centre to real data.",
     ),
-    "accepted": Metric(
+    "accepted": About(
         label="Accepted",
         question="fidelity",
         kind="share",
@@ -39,7 +39,7 @@ METRICS = {
         blind_spot="It accepts the whole disc, including the middle where no real point lies, and does not ask "
         "which centre a point is near.",
     ),
-    "failed": Metric(
+    "failed": About(
         label="Failed points",
         question="fidelity",
         kind="share",
@@ -49,7 +49,7 @@ METRICS = {
         "denominator of every share, and no mean distance can include them.",
         blind_spot="Failures that were removed before the set was saved cannot be counted.",
     ),
-    "modes": Metric(
+    "modes": About(
         label="Modes reached",
         question="diversity",
         kind="count",
@@ -59,7 +59,7 @@ METRICS = {
         formula=r"\sum_{k=1}^{K} [c_k \geq 1]",
         blind_spot="One stray point is enough to claim a mode, so the number grows with the size of the set.",
     ),
-    "balance": Metric(
+    "balance": About(
         bounds=(0, 1),
         label="Balance",
         question="diversity",
@@ -71,7 +71,7 @@ METRICS = {
         blind_spot="Small sets score below 1 by chance. It rewards equal shares even where unequal ones are "
         "expected, and ignores rejected points.",
     ),
-    "balance_p": Metric(
+    "balance_p": About(
         label="Balance test, p",
         question="diversity",
         kind="number",
@@ -84,7 +84,7 @@ METRICS = {
         blind_spot="A large value is no proof of balance: small sets pass easily, while a million points fail on a "
         "difference too small to matter.",
     ),
-    "distinct": Metric(
+    "distinct": About(
         label="Distinct",
         question="diversity",
         kind="share",
@@ -94,7 +94,7 @@ METRICS = {
         formula=r"\frac{\left| \{x_1, \ldots, x_n\} \right|}{n}",
         blind_spot="The smallest jitter makes a repeat distinct.",
     ),
-    "separated": Metric(
+    "separated": About(
         label="Distinct at tolerance",
         question="diversity",
         kind="share",
@@ -104,7 +104,7 @@ METRICS = {
         blind_spot="Jitter larger than the tolerance passes. Large sets crowd together, real ones too, so compare "
         "only sets of one size.",
     ),
-    "near_training": Metric(
+    "near_training": About(
         label="Near training",
         question="memorization",
         kind="share",
@@ -115,7 +115,7 @@ METRICS = {
         blind_spot="A flag is no verdict on copying. Fresh real points are flagged too, the more often the larger "
         "the threshold or the training set, and points far from all data never are.",
     ),
-    "exact_copies": Metric(
+    "exact_copies": About(
         label="Exact copies",
         question="memorization",
         kind="share",
@@ -124,7 +124,7 @@ METRICS = {
         formula=r"\frac{1}{n}\sum_{i=1}^{n} [\min_{t \in T} \| x_i - t \| \leq 10^{-10}]",
         blind_spot="A copy that was rounded, even to single precision, is not exact.",
     ),
-    "training_distance": Metric(
+    "training_distance": About(
         label="Distance to training",
         question="memorization",
         kind="number",
@@ -134,7 +134,7 @@ METRICS = {
         formula=r"\frac{1}{n}\sum_{i=1}^{n} \min_{t \in T} \| x_i - t \|",
         blind_spot="Small can mean faithful or copied, and large can mean novel or wrong.",
     ),
-    "development_distance": Metric(
+    "development_distance": About(
         label="Distance to development",
         question="memorization",
         kind="number",

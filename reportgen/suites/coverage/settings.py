@@ -12,7 +12,6 @@ from reportgen.core.gates import Gate
 from reportgen.core.models import OneOrMore
 from reportgen.inputs.points import read_points
 from reportgen.inputs.sources import Source
-from reportgen.suites.coverage.catalog import METRICS
 from reportgen.suites.coverage.targets import DEFAULT_PRESET, LARGEST, MAX_MODES, PRESETS, Target, is_usable
 from reportgen.suites.settings import SuiteSettings
 
@@ -56,7 +55,6 @@ class Settings(SuiteSettings):
 
     suite = "coverage"
     default_title = "Mode coverage"
-    catalog = METRICS
 
     centers: Centers = DEFAULT_PRESET
     """The modes: `four-rings`, `ring-of-8`, `grid-of-25`, a file of points, or a list such as `[[0, 0], [3, 0]]`."""

@@ -1,10 +1,10 @@
 """What the gallery suite measures."""
 
-from reportgen.core.results import Metric
+from reportgen.core.results import About
 from reportgen.suites.checks import UNREADABLE
 
 METRICS = {
-    "sources": Metric(
+    "sources": About(
         label="Distinct sources",
         question="diversity",
         kind="count",
@@ -15,7 +15,7 @@ METRICS = {
         blind_spot="Two photographs of one dog are two sources. A copy that was rotated, redrawn or cut to less than "
         "half its width is missed, and nothing is compared with pictures outside the gallery.",
     ),
-    "files": Metric(
+    "files": About(
         label="Files",
         question="diversity",
         kind="count",
@@ -24,7 +24,7 @@ METRICS = {
         meaning="The number of picture files, readable or not. Every share here is out of this number.",
         blind_spot="Distinct files need not be distinct pictures.",
     ),
-    "variety": Metric(
+    "variety": About(
         label="Variety",
         question="diversity",
         kind="share",
@@ -33,7 +33,7 @@ METRICS = {
         formula=r"\frac{\text{sources}}{\text{files}}",
         blind_spot="A gallery of one picture scores 100%.",
     ),
-    "content": Metric(
+    "content": About(
         label="Required content",
         question="fidelity",
         kind="share",
@@ -46,7 +46,7 @@ METRICS = {
         blind_spot="One good picture repeated scores 100%. The classifier names one main subject, knows only "
         "ImageNet's classes, and cannot tell a photograph from a generated picture.",
     ),
-    "unreadable": Metric(
+    "unreadable": About(
         label="Unreadable",
         question="fidelity",
         kind="share",
@@ -55,7 +55,7 @@ METRICS = {
         meaning="The share of files that could not be decoded. They stay in the denominator of every share.",
         blind_spot="A blank picture is readable.",
     ),
-    "missing_alt_text": Metric(
+    "missing_alt_text": About(
         label="Missing alt text",
         question="utility",
         kind="count",
@@ -63,7 +63,7 @@ METRICS = {
         meaning="The number of files with no description for readers who cannot see them.",
         blind_spot="Any text counts, whether or not it describes the picture.",
     ),
-    "licensed": Metric(
+    "licensed": About(
         label="Licensed and credited",
         question="provenance",
         kind="share",
@@ -74,7 +74,7 @@ METRICS = {
         blind_spot="A receipt is a claim, and nobody was asked whether it is true. "
         "A licence is no evidence of novelty.",
     ),
-    "hash_ok": Metric(
+    "hash_ok": About(
         label="Hash matches",
         question="provenance",
         kind="share",
@@ -83,7 +83,7 @@ METRICS = {
         blind_spot="A hash identifies bytes. It does not say who made them, and whoever can change a file can often "
         "change its receipt.",
     ),
-    "missing_files": Metric(
+    "missing_files": About(
         label="Receipts without a file",
         question="provenance",
         kind="count",
@@ -91,7 +91,7 @@ METRICS = {
         meaning="The number of receipts that name no picture in the gallery.",
         blind_spot="A picture that was removed together with its receipt leaves no trace.",
     ),
-    "licence_conflicts": Metric(
+    "licence_conflicts": About(
         label="Licences to review",
         question="provenance",
         kind="count",
@@ -101,7 +101,7 @@ METRICS = {
         blind_spot="It reads a licence's name, not its text, and is not legal advice. It knows nothing of the rights "
         "of the people and things pictured.",
     ),
-    "credentials_invalid": Metric(
+    "credentials_invalid": About(
         label="Invalid credentials",
         question="provenance",
         kind="count",
@@ -112,7 +112,7 @@ METRICS = {
         "The check is offline, so it cannot ask whether a certificate was revoked.",
         source="Coalition for Content Provenance and Authenticity, C2PA Technical Specification",
     ),
-    "generator_metadata": Metric(
+    "generator_metadata": About(
         label="Generator metadata",
         question="provenance",
         kind="count",
@@ -122,7 +122,7 @@ METRICS = {
         blind_spot="Absent metadata proves nothing: a screenshot removes it. Anyone can also write it into a real "
         "photograph.",
     ),
-    "origin_conflicts": Metric(
+    "origin_conflicts": About(
         label="Origin conflicts",
         question="provenance",
         kind="count",

@@ -8,7 +8,6 @@ from reportgen.core.gates import Gate
 from reportgen.core.models import OneOrMore
 from reportgen.inputs.receipts import Credit, Receipt
 from reportgen.inputs.sources import TORCHVISION, Source, sources_in
-from reportgen.suites.gallery.catalog import METRICS
 from reportgen.suites.gallery.licences import Use
 from reportgen.suites.gallery.oxford_pets import is_oxford_pets
 from reportgen.suites.gallery.subjects import classes_of
@@ -49,7 +48,6 @@ class Settings(SuiteSettings):
 
     suite = "gallery"
     default_title = "Gallery: content, variety and provenance"
-    catalog = METRICS
     unstated_is_model = False  # Most galleries are photographs, whether or not they say so.
 
     candidates: OneOrMore[Gallery] = Field(min_length=1)  # type: ignore[assignment]

@@ -1,12 +1,12 @@
 """What each image metric means, and what it hides."""
 
-from reportgen.core.results import Check, Metric
+from reportgen.core.results import About, Check
 from reportgen.suites.checks import MOST_COPIES, UNREADABLE
 from reportgen.suites.fid import FID
 
 METRICS = {
     "fid": FID,
-    "kid": Metric(
+    "kid": About(
         label="KID",
         question="fidelity",
         kind="number",
@@ -19,7 +19,7 @@ METRICS = {
         blind_spot="It compares only the first three moments, and rewards a copy of the training set.",
         source="Bińkowski et al., 2018",
     ),
-    "precision": Metric(
+    "precision": About(
         label="Precision",
         question="fidelity",
         kind="share",
@@ -32,7 +32,7 @@ METRICS = {
         "outlier has a large ball that admits much.",
         source="Kynkäänniemi et al., 2019",
     ),
-    "recall": Metric(
+    "recall": About(
         label="Recall",
         question="diversity",
         kind="share",
@@ -44,7 +44,7 @@ METRICS = {
         blind_spot="Scattered, poor samples have large balls and can score well. It changes with n.",
         source="Kynkäänniemi et al., 2019",
     ),
-    "density": Metric(
+    "density": About(
         label="Density",
         question="fidelity",
         kind="number",
@@ -56,7 +56,7 @@ METRICS = {
         blind_spot="Above 1 is not better than real: it means that samples crowd where real images are most typical.",
         source="Naeem et al., 2020",
     ),
-    "coverage": Metric(
+    "coverage": About(
         label="Coverage",
         question="diversity",
         kind="share",
@@ -67,7 +67,7 @@ METRICS = {
         blind_spot="It rises with the number of samples, and falls for poor quality as well as for missing variety.",
         source="Naeem et al., 2020",
     ),
-    "is": Metric(
+    "is": About(
         label="Inception Score",
         question="diversity",
         kind="number",
@@ -81,7 +81,7 @@ METRICS = {
         "pictures unlike those that the classifier was trained on (for Inception, ImageNet).",
         source="Salimans et al., 2016",
     ),
-    "fid_inf": Metric(
+    "fid_inf": About(
         label="FID∞",
         question="fidelity",
         kind="number",
@@ -92,7 +92,7 @@ METRICS = {
         "the result is still too high.",
         source="Chong and Forsyth, 2020",
     ),
-    "sfid": Metric(
+    "sfid": About(
         label="sFID",
         question="fidelity",
         kind="number",
@@ -103,7 +103,7 @@ METRICS = {
         blind_spot="It has FID's bias with n, and rests on only seven channels of one layer.",
         source="Nash et al., 2021",
     ),
-    "mind": Metric(
+    "mind": About(
         label="MIND",
         question="fidelity",
         kind="number",
@@ -115,7 +115,7 @@ METRICS = {
         blind_spot="It is too high at small n, and random directions can miss a difference that lies in few.",
         source="Berthet et al., 2026",
     ),
-    "cmmd": Metric(
+    "cmmd": About(
         label="CMMD",
         question="fidelity",
         kind="number",
@@ -126,7 +126,7 @@ METRICS = {
         blind_spot="So wide a kernel mostly compares means. Published values use the clip-large encoder.",
         source="Jayasumana et al., 2024",
     ),
-    "vendi": Metric(
+    "vendi": About(
         label="Vendi score",
         question="diversity",
         kind="number",
@@ -137,7 +137,7 @@ METRICS = {
         blind_spot="It never looks at real data: noise and artefacts count as variety.",
         source="Friedman and Dieng, 2023",
     ),
-    "clip_score": Metric(
+    "clip_score": About(
         label="CLIP score",
         question="utility",
         kind="number",
@@ -148,7 +148,7 @@ METRICS = {
         blind_spot="CLIP largely ignores counts, positions, negation and image quality.",
         source="Hessel et al., 2021",
     ),
-    "duplicates": Metric(
+    "duplicates": About(
         label="Duplicates",
         question="diversity",
         kind="share",
@@ -157,7 +157,7 @@ METRICS = {
         formula=r"\frac{\text{readable}-\text{distinct}}{n}",
         blind_spot="One changed pixel makes a picture distinct.",
     ),
-    "unreadable": Metric(
+    "unreadable": About(
         label="Unreadable",
         question="fidelity",
         kind="share",
@@ -166,7 +166,7 @@ METRICS = {
         meaning="The share of samples that could not be decoded, or that hold NaN.",
         blind_spot="Samples that were thrown away before the set was saved are not counted.",
     ),
-    "reference_copies": Metric(
+    "reference_copies": About(
         label="Reference copies",
         question="memorization",
         kind="share",
@@ -176,7 +176,7 @@ METRICS = {
         "flatter every metric that compares the two sets.",
         blind_spot="One changed pixel hides a copy from this count. A separate check looks for near copies.",
     ),
-    "exact_copies": Metric(
+    "exact_copies": About(
         label="Exact copies",
         question="memorization",
         kind="share",
@@ -184,7 +184,7 @@ METRICS = {
         meaning="The share of samples with exactly the pixels of a training image.",
         blind_spot="Generators almost never copy to the pixel, so zero says little.",
     ),
-    "near_copies": Metric(
+    "near_copies": About(
         label="Near copies",
         question="memorization",
         kind="share",
@@ -196,7 +196,7 @@ METRICS = {
         blind_spot="It misses copied parts, and copies of a picture that the training set holds in many "
         "near versions. A flag is a reason to look, not proof.",
     ),
-    "authpct": Metric(
+    "authpct": About(
         label="Authenticity",
         question="memorization",
         kind="share",
@@ -206,7 +206,7 @@ METRICS = {
         blind_spot="Samples that shrink towards typical images lower it with no copying, and poor ones raise it.",
         source="Alaa et al., 2022",
     ),
-    "ct": Metric(
+    "ct": About(
         label="Data-copying score",
         question="memorization",
         kind="number",

@@ -118,7 +118,6 @@ class Settings(SuiteSettings):
 
     suite = "images"
     default_title = "Image quality and variety"
-    catalog = METRICS
 
     reference: Source | None = None
     """The real images, their features, or their statistics."""
@@ -149,10 +148,10 @@ class Settings(SuiteSettings):
     @classmethod
     def _known_metrics(cls, written: list[str]) -> list[str]:
         keys = [key for text in written for key in text.lower().replace(",", " ").split()]
-        return ["all"] if "all" in keys else [cls.known_metric(key) for key in keys]
+        return ["all"] if "all" in keys else [cls.known_metric(key, cls.metrics_known({})).key for key in keys]
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
+    def _images_fit(self) -> Self:
         problems = []
         labels = [choice.label for choice in self.encoders] or [DEFAULT]
         if len(set(labels)) < len(labels):
@@ -187,7 +186,7 @@ class Settings(SuiteSettings):
         named = {*self.metrics, *(gate.metric for gate in self.gates), self.rank_by}
         return [key for key in METRICS if key in named]
 
-    def wanted_metrics(self) -> list[str]:
+    def wanted_metrics(self) -> list[str]:  # type: ignore[override]
         implied = METRICS if self.metrics == ["all"] else CHECKS if self.metrics else DEFAULTS
         return [key for key in METRICS if (key in implied or key in self.named_metrics()) and not self._lacking(key)]
 

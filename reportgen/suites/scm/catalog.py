@@ -1,6 +1,6 @@
 """What each metric of the scm suite means."""
 
-from reportgen.core.results import Metric
+from reportgen.core.results import About
 from reportgen.suites.checks import UNREADABLE
 from reportgen.suites.fid import FID
 from reportgen.suites.scm.kinds import RULES
@@ -9,8 +9,8 @@ _PAPER = "Deshpande, Anastasio and Brooks, arXiv:2111.12577"
 _OWN_KEYS = {"flags": ("between_classes",), "voronoi": ("shade_correlation", "between_classes"), "alphabet": ()}
 
 
-def _rule(label: str, meaning: str, formula: str, blind_spot: str) -> Metric:
-    return Metric(
+def _rule(label: str, meaning: str, formula: str, blind_spot: str) -> About:
+    return About(
         label=label,
         question="fidelity",
         kind="share",
@@ -74,7 +74,7 @@ METRICS = {
         r"\max_i \mathrm{sd}(\text{trend within cell } i) \leq 1",
         "A gradient of three grey levels or fewer is taken for further cells, and breaks the count instead.",
     ),
-    "shade_correlation": Metric(
+    "shade_correlation": About(
         label="Shade and area correlation",
         question="fidelity",
         kind="number",
@@ -104,7 +104,7 @@ METRICS = {
         r"g_{r,c} = X \Leftrightarrow g_{r,c+1} = Y,\quad g_{r,c} = Z \Leftrightarrow g_{r+1,c} \in \{K, V, W\}",
         "An image with no pairs at all keeps this rule; the letter counts catch it.",
     ),
-    "between_classes": Metric(
+    "between_classes": About(
         label="Between classes",
         question="fidelity",
         kind="share",
@@ -115,7 +115,7 @@ METRICS = {
         blind_spot="Images far from every class are not between any, so a very poor set can score 0%.",
         source=_PAPER,
     ),
-    "unreadable": Metric(
+    "unreadable": About(
         label="Unreadable or wrong size",
         question="fidelity",
         kind="share",
@@ -130,7 +130,7 @@ METRICS = {
             "blind_spot": "It knows none of the rules, and is far above zero for small subsets even of valid images.",
         }
     ),
-    "prevalence_gap": Metric(
+    "prevalence_gap": About(
         label="Prevalence gap",
         question="diversity",
         kind="number",
@@ -143,7 +143,7 @@ METRICS = {
         blind_spot="It can be 0 while every single image is wrong. Chance raises it in small sets.",
         source=_PAPER,
     ),
-    "prevalence_p": Metric(
+    "prevalence_p": About(
         label="Test of equal classes (p)",
         question="diversity",
         kind="number",
@@ -153,7 +153,7 @@ METRICS = {
         formula=r"\chi^2 = \sum_c (n_c - n p_c)^2 / (n p_c)",
         blind_spot="A large set makes a trivial imbalance significant, and a small one hides a serious one.",
     ),
-    "repeats": Metric(
+    "repeats": About(
         label="Repeats of training images",
         question="memorization",
         kind="share",

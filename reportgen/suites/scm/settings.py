@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import known_encoder
-from reportgen.suites.scm.catalog import METRICS, keys_of
+from reportgen.suites.scm.catalog import keys_of
 from reportgen.suites.scm.kinds import NO_PATTERNS, Kind
 from reportgen.suites.settings import SuiteSettings
 
@@ -14,7 +14,6 @@ from reportgen.suites.settings import SuiteSettings
 class Settings(SuiteSettings):
     suite = "scm"
     default_title = "Context rules"
-    catalog = METRICS
 
     kind: Kind
     """The family whose rules apply."""
@@ -33,7 +32,7 @@ class Settings(SuiteSettings):
         return name and known_encoder(name)
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
+    def _scm_fits(self) -> Self:
         problems = []
         if self.kind == "voronoi" and self.patterns:
             problems.append(NO_PATTERNS)

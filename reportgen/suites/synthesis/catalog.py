@@ -1,12 +1,12 @@
 """What the synthesis suite measures."""
 
-from reportgen.core.results import Metric
+from reportgen.core.results import About
 from reportgen.suites.checks import UNREADABLE
 
 _FEATURE_DISTANCE = r"\frac{1}{D}\sum_{j=1}^{D} \left| \phi_j(%s) - \phi_j(t) \right|"
 
 METRICS = {
-    "loss": Metric(
+    "loss": About(
         label="Feature loss",
         question="fidelity",
         kind="number",
@@ -19,7 +19,7 @@ METRICS = {
         blind_spot="It favours the row that descended it, and different pictures can have nearly the same "
         "activations. Values from other networks or layers do not compare.",
     ),
-    "initial_loss": Metric(
+    "initial_loss": About(
         label="Feature loss of the noise",
         question="fidelity",
         kind="number",
@@ -29,7 +29,7 @@ METRICS = {
         formula=_FEATURE_DISTANCE % "x_0",
         blind_spot="It gives the scale of the loss, and says nothing about the result.",
     ),
-    "objective_left": Metric(
+    "objective_left": About(
         label="Own loss left",
         question="fidelity",
         kind="number",
@@ -39,7 +39,7 @@ METRICS = {
         formula=r"\frac{L(x)}{L(x_0)}",
         blind_spot="Each row has its own loss, so this ranks nothing. A loss that noise can satisfy is the easiest.",
     ),
-    "ssim": Metric(
+    "ssim": About(
         bounds=(-1, 1),
         label="SSIM",
         question="fidelity",
@@ -53,7 +53,7 @@ METRICS = {
         blind_spot="A faint tint on a black ground, or a shift by one pixel, costs far more than the eye would charge.",
         source="Wang, Bovik, Sheikh and Simoncelli, 2004",
     ),
-    "psnr": Metric(
+    "psnr": About(
         label="PSNR (dB)",
         question="fidelity",
         kind="number",
@@ -65,7 +65,7 @@ METRICS = {
         formula=r"10 \log_{10} \frac{255^2}{\max(\mathrm{MSE}, 1/12)}",
         blind_spot="It is nearly what the pixel loss descends, and it cannot tell a blur from noise of the same power.",
     ),
-    "target_probability": Metric(
+    "target_probability": About(
         bounds=(0, 1),
         label="Classifier's P(8)",
         question="utility",
@@ -77,7 +77,7 @@ METRICS = {
         formula=r"p(8 \mid x)",
         blind_spot="Ascent on the classifier can drive it to 1 with a picture that is no digit at all.",
     ),
-    "judge_probability": Metric(
+    "judge_probability": About(
         bounds=(0, 1),
         label="Second opinion's P(8)",
         question="utility",
@@ -89,7 +89,7 @@ METRICS = {
         blind_spot="It learned from the same digits, so what fools the first classifier can fool it too. "
         "Any 8 will do: it does not ask for this one.",
     ),
-    "unreadable": Metric(
+    "unreadable": About(
         label="Unreadable targets",
         question="fidelity",
         kind="share",
@@ -98,7 +98,7 @@ METRICS = {
         meaning="The share of targets that could not be decoded, or were too small to rebuild.",
         blind_spot="It says nothing about the targets that could be read.",
     ),
-    "steps": Metric(
+    "steps": About(
         label="Steps",
         question="utility",
         kind="count",
@@ -106,7 +106,7 @@ METRICS = {
         meaning="The number of gradient steps in each run.",
         blind_spot="It is set in the plan, and a step costs more with some networks than with others.",
     ),
-    "seconds": Metric(
+    "seconds": About(
         label="Seconds per run",
         question="utility",
         kind="number",

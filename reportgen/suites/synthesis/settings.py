@@ -9,7 +9,6 @@ from reportgen.core.models import OneOrMore, PlanModel
 from reportgen.core.results import CandidateRecord
 from reportgen.inputs.sources import Source
 from reportgen.suites.settings import Candidate, SuiteSettings
-from reportgen.suites.synthesis.catalog import METRICS
 from reportgen.suites.synthesis.methods import (
     BASELINES,
     DEFAULT_STEP_SIZES,
@@ -66,7 +65,6 @@ class Settings(SuiteSettings):
 
     suite = "synthesis"
     default_title = "Synthesis from noise"
-    catalog = METRICS
 
     network: FeatureNetwork | None = None
     """`vgg19`, `vgg16`, `resnet18`, `siamese` or `pixel`. Unset, it is `vgg19`, or `vgg16` where that cannot be had."""

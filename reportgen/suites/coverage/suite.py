@@ -1,0 +1,13 @@
+"""The coverage suite's parts."""
+
+from reportgen.suites.coverage.catalog import METRICS
+from reportgen.suites.coverage.settings import Settings
+from reportgen.suites.suite import Suite, UntypedEvidence, lazy, without_code
+
+SUITE: Suite[Settings, UntypedEvidence] = Suite(
+    settings=Settings,
+    evidence=UntypedEvidence,
+    metrics=without_code(METRICS),
+    measure=lazy(f"{__package__}.measure", "measure"),
+    draw=lazy(f"{__package__}.figures", "draw"),
+)

@@ -1,1 +1,0 @@
-"""A whole suite in the fewest lines: how bright the pictures are."""
