@@ -13,9 +13,9 @@ from reportgen.suites.synthesis import runs
 from reportgen.suites.synthesis.descent import FRAMES, curve_steps, frame_steps
 from reportgen.suites.synthesis.losses import Batch, FeatureLoss, activations
 from reportgen.suites.synthesis.methods import Method
+from reportgen.suites.synthesis.metrics import psnr
 from reportgen.suites.synthesis.pretrained import Choice
 from reportgen.suites.synthesis.runs import Job, Rebuilder
-from reportgen.suites.synthesis.scores import psnr
 from reportgen.suites.synthesis.targets import Target
 
 PIXELS = Method("pixel", (), None, "mse", "adam", 20, 0.25)

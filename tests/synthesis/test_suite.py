@@ -151,6 +151,15 @@ def test_a_run_that_diverges_is_undefined_and_still_renders():
     assert "lower step_size" in Path("report/docs/synthesis.md").read_text(encoding="utf-8")
 
 
+def test_the_answer_key_knows_that_a_pixel_loss_of_zero_proves_equality(cli):
+    results = run(COLOURS, out="report", site=False)
+    for variant in range(3):  # Each holds some of the exercises.
+        assert cli("handout", "report", "--seed", variant).exit_code == 0
+    text = "".join(path.read_text(encoding="utf-8") for path in Path("report").glob("answers-*.html"))
+    assert "zero would prove equality" in text and "Pooling and ReLU" not in text
+    assert f"about {255 * 10 ** (-results.value('candidate', 'psnr') / 20):.0f} levels" in text
+
+
 def test_sizes():
     large = np.tile(COLOURS, (20, 20, 1))
     shrunk = run(large).sections[0]

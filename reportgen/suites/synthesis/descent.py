@@ -29,17 +29,17 @@ class Descent:
     """The first picture of the batch at each of `frame_steps`."""
 
 
-def _early_heavy(steps: int, points: int) -> np.ndarray:
+def _dense_at_start(steps: int, points: int) -> np.ndarray:
     """From 0 to `steps`, closest together at the start, where most changes."""
     return np.ceil(np.linspace(0, 1, points) ** 2.5 * steps).astype(int)
 
 
 def curve_steps(steps: int) -> np.ndarray:
-    return np.union1d(_early_heavy(steps, _CURVE_POINTS // 4), np.linspace(0, steps, _CURVE_POINTS + 1).astype(int))
+    return np.union1d(_dense_at_start(steps, _CURVE_POINTS // 4), np.linspace(0, steps, _CURVE_POINTS + 1).astype(int))
 
 
 def frame_steps(steps: int) -> np.ndarray:
-    return _early_heavy(steps, FRAMES)
+    return _dense_at_start(steps, FRAMES)
 
 
 class Adam:
@@ -71,14 +71,14 @@ def descend(loss: Loss, noise: Tensor, method: Method, advance: Callable[[int], 
     """Every picture follows its own gradient: sharing a batch changes nothing but rounding."""
     pictures = noise.clone()
     adam = Adam(pictures, method) if method.optimizer == "adam" else None
-    on_curve, filmed = set(curve_steps(method.steps).tolist()), frame_steps(method.steps).tolist()
+    on_curve, on_frames = set(curve_steps(method.steps).tolist()), frame_steps(method.steps).tolist()
     curves, frames = [], []
     for step in range(method.steps + 1):
         softness = max(0, 1 - step / method.steps / _SOFT_SHARE_OF_STEPS) if adam else 0
         value, gradient = loss.value_and_gradient(pictures, softness)
         if step in on_curve:
             curves.append(torch.stack([value, gradient.sum((1, 2, 3)), gradient.abs().sum((1, 2, 3))]))
-        frames += [pictures[0].clone() for _ in range(filmed.count(step))]
+        frames += [pictures[0].clone() for _ in range(on_frames.count(step))]
         if step < method.steps:
             pictures -= adam(gradient, step) if adam else gradient * method.step_size
             advance(len(pictures))

@@ -6,25 +6,26 @@ import numpy as np
 
 from reportgen.core.store import SavedSection
 from reportgen.suites.drawing import Chart, legend_below, new_figure, plain_log_axis, series_style, short
+from reportgen.suites.synthesis.evidence import Evidence
 
 _GAP = 6
 _FLOOR = 1e-6
 
 
-def draw(saved: SavedSection) -> Iterator[Chart]:
-    names = [short(method["name"], 24) for method in saved.details["methods"]]
+def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
+    names = [short(method.name, 24) for method in saved.evidence.methods]
     if saved.has("strip.npz"):
         yield _strip(saved, names)
     yield _curves(saved, names)
 
 
-def _strip(saved: SavedSection, names: list[str]) -> Chart:
+def _strip(saved: SavedSection[Evidence], names: list[str]) -> Chart:
     strip = saved.arrays("strip")
     methods, frames, height, width, _ = strip["frames"].shape
     across, down = width + _GAP, height + _GAP
     mosaic = np.zeros((methods * down - _GAP, (frames + 1) * across - _GAP, 4), np.uint8)
-    for row, film in enumerate(strip["frames"]):
-        for column, frame in enumerate([*film, strip["target"]]):
+    for row, sequence in enumerate(strip["frames"]):
+        for column, frame in enumerate([*sequence, strip["target"]]):
             tile = mosaic[row * down : row * down + height, column * across : column * across + width]
             tile[..., :3], tile[..., 3] = frame, 255
     steps = strip["steps"]
@@ -42,12 +43,12 @@ def _strip(saved: SavedSection, names: list[str]) -> Chart:
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     axes.grid(False)
-    target = saved.details["shown"][0]["target"]
+    target = saved.evidence.shown[0].target
     alt = f"Frames from noise to the result, beside the target, for {', '.join(names)}"
     return Chart("overview", figure, alt, f"From noise towards the target {target}, in the target's own tones.")
 
 
-def _curves(saved: SavedSection, names: list[str]) -> Chart:
+def _curves(saved: SavedSection[Evidence], names: list[str]) -> Chart:
     curves = saved.arrays("curves")
     is_comparison = len(names) > 1
     figure, panels = new_figure(height=4.4, rows=2, sharex=True)

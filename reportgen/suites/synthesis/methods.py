@@ -52,6 +52,18 @@ class Method:
         return KINDS[self.network or SUBSTITUTE]
 
     @property
+    def problem(self) -> str | None:
+        """Why its layers or weights do not fit its network."""
+        if self.layers and not self.kind.modules:
+            return f"{self.network} has no layers to choose from"
+        if not all(1 <= layer <= self.kind.modules for layer in self.layers):
+            hint = "" if self.network else " (name `network: vgg19` to go deeper)"
+            return f"layers of {self.network or 'VGG'} run from 1 to {self.kind.modules}{hint}"
+        if self.weights and not self.kind.repository:
+            return f"{self.network} takes no weights file"
+        return None
+
+    @property
     def loss_in_words(self) -> str:
         if self.network == "classifier":
             return "minus the logarithm of the classifier's probability of an 8; the target is never seen"

@@ -1,5 +1,6 @@
 """Running one method over many targets and starts, in batches."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -41,6 +42,15 @@ class Run:
     frames: list[np.ndarray]
     """Of the first job in this run's batch."""
 
+    @property
+    def own_losses(self) -> list[float]:
+        """The loss that it descended, from the first step to the last."""
+        return self.curves[0].tolist()
+
+    @property
+    def diverged(self) -> bool:
+        return not math.isfinite(self.loss + self.own_losses[-1])
+
 
 class Rebuilder:
     """A method with its network loaded."""
@@ -59,8 +69,8 @@ class Rebuilder:
         elif choice.network == "classifier":
             self._classifier = digit_network("classifier", seed).layers.to(device)
 
-    def run(self, jobs: Sequence[Job], yardstick: Features, advance: Callable[[int], None]) -> Iterator[Run]:
-        """Run every job, those of one size together. `yardstick` gives the features of the reported loss."""
+    def run(self, jobs: Sequence[Job], features: Features, advance: Callable[[int], None]) -> Iterator[Run]:
+        """Run every job, those of one size together. `features` are those of the reported loss."""
         by_size: defaultdict[tuple[int, ...], list[Job]] = defaultdict(list)
         for job in jobs:
             by_size[job.target.pixels.shape[:2]].append(job)
@@ -68,7 +78,7 @@ class Rebuilder:
 
         def run_batch(batch: Sequence[Job]) -> list[Run]:
             with exact_float32(self._device), torch.enable_grad():
-                return self._run_batch(batch, yardstick, advance)
+                return self._run_batch(batch, features, advance)
 
         for (height, width), same_size in by_size.items():
             refusal = (
@@ -83,14 +93,14 @@ class Rebuilder:
             return ClassifierLoss(self._classifier, batch)
         return FeatureLoss(self.features, batch, self.method.distance, smooth=self.method.optimizer == "adam")
 
-    def _run_batch(self, jobs: Sequence[Job], yardstick: Features, advance: Callable[[int], None]) -> list[Run]:
+    def _run_batch(self, jobs: Sequence[Job], features: Features, advance: Callable[[int], None]) -> list[Run]:
         parts = [(job.target.values, job.target.noise(job.seed, job.start), *job.target.to_pixels) for job in jobs]
         stacks = (torch.from_numpy(np.stack(part)) for part in zip(*parts, strict=True))
         batch = Batch(*(stack.to(self._device, memory_format=torch.channels_last) for stack in stacks))
         started = time.perf_counter()
         descent = descend(self._loss(batch), batch.noise, self.method, advance)
         seconds = (time.perf_counter() - started) / len(jobs)
-        reported = FeatureLoss(yardstick, batch)
+        reported = FeatureLoss(features, batch)
         before, after = (reported.value(pictures).tolist() for pictures in (batch.noise, descent.results))
         results = descent.results.cpu().numpy()
         frames = [jobs[0].target.picture_of(frame) for frame in descent.frames]

@@ -1,9 +1,10 @@
 """What a plan says about synthesis."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from reportgen.core.models import OneOrMore, PlanModel
 from reportgen.core.results import CandidateRecord
@@ -27,7 +28,7 @@ Steps = Annotated[int, Field(ge=1, le=1_000_000)]
 StepSize = Annotated[float, Field(gt=0, le=1e9)]
 
 
-class Rival(PlanModel):
+class ComparedMethod(PlanModel):
     """A further method for the same targets and noise. A network's or an optimizer's name alone is short for it."""
 
     name: str = Field("", max_length=200)
@@ -81,7 +82,7 @@ class Settings(SuiteSettings):
     """Defaults to 400 for `adam` and 12,000 for `sgd`."""
     step_size: StepSize | None = None
     """Defaults to 0.25 for `adam` and 8 for `sgd`."""
-    compare: OneOrMore[Rival] = Field(default_factory=list, max_length=20)
+    compare: OneOrMore[ComparedMethod] = Field(default_factory=list, max_length=20)
     """Further methods to run on the same targets and noise, such as `[resnet18, siamese, pixel, classifier, sgd]`."""
     size: int | None = Field(None, ge=MIN_SIDE, le=MAX_SIDE)
     """Resize each target so that its longer side has this many pixels. Unset, only targets over 256 are shrunk."""
@@ -90,54 +91,44 @@ class Settings(SuiteSettings):
     starts: int = Field(1, ge=1, le=100)
     """Runs for each target and each of the plan's seeds. Every start is other noise, and counts as one draw."""
 
-    @model_validator(mode="after")
-    def _methods_fit(self) -> Self:
-        for method in self.methods():
-            kind = method.kind
-            if method.layers and not kind.modules:
-                raise ValueError(f"{method.network} has no layers to choose from")
-            if not all(1 <= layer <= kind.modules for layer in method.layers):
-                hint = "" if method.network else " (name `network: vgg19` to go deeper)"
-                raise ValueError(f"layers of {method.network or 'VGG'} run from 1 to {kind.modules}{hint}")
-            if method.weights and not kind.repository:
-                raise ValueError(f"{method.network} takes no weights file")
+    def problems(self) -> Iterator[str]:
+        yield from dict.fromkeys(filter(None, (method.problem for method in self.methods())))
         for name, count in Counter(self.method_names()).items():
             if count > 1:
-                raise ValueError(f"two methods are called '{name}'; remove one from `compare`, or give it a `name`")
-        return self
+                yield f"two methods are called '{name}'; remove one from `compare`, or give it a `name`"
 
     def methods(self) -> list[Method]:
-        """The section's own method, then its rivals."""
-        return [self._method(rival) for rival in (Rival(), *self.compare)]
+        """The section's own method, then those of `compare`."""
+        return [self._method(compared) for compared in (ComparedMethod(), *self.compare)]
 
-    def _method(self, rival: Rival) -> Method:
-        network, optimizer = rival.network or self.network, rival.optimizer or self.optimizer
-        layers = rival.layers or (self.layers if network == self.network else [])
+    def _method(self, compared: ComparedMethod) -> Method:
+        network, optimizer = compared.network or self.network, compared.optimizer or self.optimizer
+        layers = compared.layers or (self.layers if network == self.network else [])
         default_layer = KINDS[network or SUBSTITUTE].default_layer
-        step_size = rival.step_size or (self.step_size if optimizer == self.optimizer else None)
+        step_size = compared.step_size or (self.step_size if optimizer == self.optimizer else None)
         return Method(
             network=network,
             layers=tuple(sorted(set(layers))) or ((default_layer,) if default_layer else ()),
-            weights=rival.weights or (self.weights if network == self.network else None),
-            distance=rival.distance or self.distance,
+            weights=compared.weights or (self.weights if network == self.network else None),
+            distance=compared.distance or self.distance,
             optimizer=optimizer,
-            steps=rival.steps or self.steps or DEFAULT_STEPS[optimizer],
+            steps=compared.steps or self.steps or DEFAULT_STEPS[optimizer],
             step_size=step_size or DEFAULT_STEP_SIZES[optimizer],
         )
 
     def method_names(self) -> list[str]:
-        def name_of(rival: Rival) -> str:
-            network = rival.network or self.network
+        def name_of(compared: ComparedMethod) -> str:
+            network = compared.network or self.network
             differences = [
-                rival.layers and f"layers {' '.join(map(str, rival.layers))}",
-                rival.distance and rival.distance.upper(),
-                rival.optimizer and {"sgd": "plain descent", "adam": "Adam"}[rival.optimizer],
-                rival.steps and f"{rival.steps} steps",
-                rival.step_size and f"step size {rival.step_size:g}",
+                compared.layers and f"layers {' '.join(map(str, compared.layers))}",
+                compared.distance and compared.distance.upper(),
+                compared.optimizer and {"sgd": "plain descent", "adam": "Adam"}[compared.optimizer],
+                compared.steps and f"{compared.steps} steps",
+                compared.step_size and f"step size {compared.step_size:g}",
             ]
             return ", ".join([KINDS[network].label if network else "VGG", *map(str, filter(None, differences))])
 
-        return [rival.name or name_of(rival) for rival in (Rival(), *self.compare)]
+        return [compared.name or name_of(compared) for compared in (ComparedMethod(), *self.compare)]
 
     def rows(self) -> list[Row]:
         methods, names = self.methods(), self.method_names()
@@ -165,5 +156,5 @@ class Settings(SuiteSettings):
         return [row.record for row in self.rows()]
 
     def ranking_metric(self) -> str:
-        """Rivals are ranked by a measure that none of them descends."""
+        """Compared methods are ranked by a measure that none of them descends."""
         return self.rank_by or ("ssim" if self.compare else "loss")

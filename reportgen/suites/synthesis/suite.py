@@ -1,14 +1,17 @@
 """The synthesis suite's parts."""
 
-from reportgen.suites.suite import Suite, UntypedEvidence, lazy, without_code
-from reportgen.suites.synthesis.catalog import METRICS
+from reportgen.suites import metrics_in
+from reportgen.suites.suite import Suite, lazy
+from reportgen.suites.synthesis import metrics
+from reportgen.suites.synthesis.evidence import Evidence, findings
 from reportgen.suites.synthesis.settings import Settings
 
-SUITE: Suite[Settings, UntypedEvidence] = Suite(
+SUITE = Suite(
     settings=Settings,
-    evidence=UntypedEvidence,
-    metrics=without_code(METRICS),
+    evidence=Evidence,
+    metrics=metrics_in(metrics),
     measure=lazy(f"{__package__}.measure", "measure"),
     draw=lazy(f"{__package__}.figures", "draw"),
+    findings=findings,
     weights=lazy(f"{__package__}.measure", "weights_for"),
 )

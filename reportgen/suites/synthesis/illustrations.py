@@ -23,16 +23,16 @@ def shown_jobs(targets: Sequence[Target], draws: Sequence[tuple[int, int]], seed
     return [Job(targets[index], *draw) for index in chosen for draw in draws[: _COLUMNS // len(chosen)]]
 
 
-class Exhibits:
+class Illustrations:
     """Keeps what is worth showing as the runs go by, so that memory does not grow with their pictures."""
 
     def __init__(self, shown: list[Job], methods: Sequence[Method], recorder: Recorder) -> None:
         self._shown, self._methods, self._recorder = shown, methods, recorder
-        self._films: dict[int, list[np.ndarray]] = {}
+        self._frames: dict[int, list[np.ndarray]] = {}
         self._curves: list[list[np.ndarray]] = [[] for _ in methods]
 
     def add(self, method: int, run: Run) -> None:
-        """The first shown job must lead its batch, since that is the one filmed."""
+        """The first shown job must lead its batch, since only that one's frames are kept."""
         self._curves[method].append(run.curves)
         if run.job in self._shown:
             column = self._shown.index(run.job)
@@ -40,7 +40,7 @@ class Exhibits:
                 f"shown-{method}-{column}.png", thumbnail(run.picture, _SIDE), of=[run.job.target.pixels]
             )
             if column == 0:
-                self._films[method] = [np.asarray(thumbnail(frame, _SIDE)) for frame in run.frames]
+                self._frames[method] = [np.asarray(thumbnail(frame, _SIDE)) for frame in run.frames]
 
     def save(self, names: Sequence[str]) -> None:
         self._save_curves(names)
@@ -50,14 +50,14 @@ class Exhibits:
             pixels = job.target.pixels
             self._recorder.picture(f"shown-target-{column}.png", thumbnail(pixels, _SIDE), of=[pixels])
         target = np.asarray(thumbnail(self._shown[0].target.pixels, _SIDE))
-        films = np.array(list(self._films.values()))
+        frames = np.array(list(self._frames.values()))
         steps = np.array([frame_steps(method.steps)[_STRIP] for method in self._methods])
-        self._recorder.arrays("strip", frames=films[:, _STRIP], steps=steps, target=target)
-        self._save_animation(films, target)
+        self._recorder.arrays("strip", frames=frames[:, _STRIP], steps=steps, target=target)
+        self._save_animation(frames, target)
 
-    def _save_animation(self, films: np.ndarray, target: np.ndarray) -> None:
-        columns = min(len(films) + 1, 7)
-        first, *others = (contact_sheet([*films[:, frame], target], columns, _SIDE) for frame in range(FRAMES))
+    def _save_animation(self, frames: np.ndarray, target: np.ndarray) -> None:
+        columns = min(len(frames) + 1, 7)
+        first, *others = (contact_sheet([*frames[:, frame], target], columns, _SIDE) for frame in range(FRAMES))
         durations = [_FRAME_MILLISECONDS] * (FRAMES - 1) + [_LAST_FRAME_MILLISECONDS]
         self._recorder.picture(
             "descent.gif",

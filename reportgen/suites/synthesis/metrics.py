@@ -1,12 +1,22 @@
-"""What the synthesis suite measures."""
+"""The metrics of the synthesis suite."""
+
+import math
+from statistics import fmean
+
+import numpy as np
 
 from reportgen.core.results import About
-from reportgen.suites.checks import UNREADABLE
+from reportgen.suites import checks
+from reportgen.suites.metric import Metric, Result, Score
+from reportgen.suites.synthesis.context import Context, MeanOverRuns
 
 _FEATURE_DISTANCE = r"\frac{1}{D}\sum_{j=1}^{D} \left| \phi_j(%s) - \phi_j(t) \right|"
+_ROUNDING_ERROR = 1 / 12
 
-METRICS = {
-    "loss": About(
+
+LOSS = Metric(
+    "loss",
+    About(
         label="Feature loss",
         question="fidelity",
         kind="number",
@@ -19,7 +29,13 @@ METRICS = {
         blind_spot="It favours the row that descended it, and different pictures can have nearly the same "
         "activations. Values from other networks or layers do not compare.",
     ),
-    "initial_loss": About(
+    MeanOverRuns(lambda run, _: run.loss, is_feature_loss=True),
+)
+
+
+INITIAL_LOSS = Metric(
+    "initial_loss",
+    About(
         label="Feature loss of the noise",
         question="fidelity",
         kind="number",
@@ -29,7 +45,13 @@ METRICS = {
         formula=_FEATURE_DISTANCE % "x_0",
         blind_spot="It gives the scale of the loss, and says nothing about the result.",
     ),
-    "objective_left": About(
+    MeanOverRuns(lambda run, _: run.initial_loss, is_feature_loss=True, needs_result=False),
+)
+
+
+OBJECTIVE_LEFT = Metric(
+    "objective_left",
+    About(
         label="Own loss left",
         question="fidelity",
         kind="number",
@@ -39,7 +61,19 @@ METRICS = {
         formula=r"\frac{L(x)}{L(x_0)}",
         blind_spot="Each row has its own loss, so this ranks nothing. A loss that noise can satisfy is the easiest.",
     ),
-    "ssim": About(
+    MeanOverRuns(lambda run, _: run.own_losses[-1] / run.own_losses[0] if run.own_losses[0] else 0.0),
+)
+
+
+def ssim(picture: np.ndarray, target: np.ndarray) -> float:
+    from skimage.metrics import structural_similarity
+
+    return float(structural_similarity(picture, target, channel_axis=2, data_range=255))
+
+
+SSIM = Metric(
+    "ssim",
+    About(
         bounds=(-1, 1),
         label="SSIM",
         question="fidelity",
@@ -53,7 +87,18 @@ METRICS = {
         blind_spot="A faint tint on a black ground, or a shift by one pixel, costs far more than the eye would charge.",
         source="Wang, Bovik, Sheikh and Simoncelli, 2004",
     ),
-    "psnr": About(
+    MeanOverRuns(lambda run, _: ssim(run.picture, run.job.target.pixels)),
+)
+
+
+def psnr(picture: np.ndarray, target: np.ndarray) -> float:
+    error = np.square(picture.astype(np.float64) - target).mean()
+    return 10 * math.log10(255**2 / max(error, _ROUNDING_ERROR))
+
+
+PSNR = Metric(
+    "psnr",
+    About(
         label="PSNR (dB)",
         question="fidelity",
         kind="number",
@@ -65,7 +110,13 @@ METRICS = {
         formula=r"10 \log_{10} \frac{255^2}{\max(\mathrm{MSE}, 1/12)}",
         blind_spot="It is nearly what the pixel loss descends, and it cannot tell a blur from noise of the same power.",
     ),
-    "target_probability": About(
+    MeanOverRuns(lambda run, _: psnr(run.picture, run.job.target.pixels)),
+)
+
+
+TARGET_PROBABILITY = Metric(
+    "target_probability",
+    About(
         bounds=(0, 1),
         label="Classifier's P(8)",
         question="utility",
@@ -77,7 +128,13 @@ METRICS = {
         formula=r"p(8 \mid x)",
         blind_spot="Ascent on the classifier can drive it to 1 with a picture that is no digit at all.",
     ),
-    "judge_probability": About(
+    MeanOverRuns(lambda run, classifiers: classifiers.probability("target_probability", run)),
+)
+
+
+JUDGE_PROBABILITY = Metric(
+    "judge_probability",
+    About(
         bounds=(0, 1),
         label="Second opinion's P(8)",
         question="utility",
@@ -89,16 +146,33 @@ METRICS = {
         blind_spot="It learned from the same digits, so what fools the first classifier can fool it too. "
         "Any 8 will do: it does not ask for this one.",
     ),
-    "unreadable": About(
+    MeanOverRuns(lambda run, classifiers: classifiers.probability("judge_probability", run)),
+)
+
+
+def _unreadable(row: Context) -> Result:
+    readable = len({run.job.target for run in row.runs})
+    return Score.share(row.left_out, row.left_out + readable, independent=False)
+
+
+UNREADABLE = Metric(
+    "unreadable",
+    About(
         label="Unreadable targets",
         question="fidelity",
         kind="share",
         better="lower",
-        check=UNREADABLE.model_copy(update={"finding": "are unreadable or too small"}),
+        check=checks.UNREADABLE.model_copy(update={"finding": "are unreadable or too small"}),
         meaning="The share of targets that could not be decoded, or were too small to rebuild.",
         blind_spot="It says nothing about the targets that could be read.",
     ),
-    "steps": About(
+    _unreadable,
+)
+
+
+STEPS: Metric[Context] = Metric(
+    "steps",
+    About(
         label="Steps",
         question="utility",
         kind="count",
@@ -106,7 +180,13 @@ METRICS = {
         meaning="The number of gradient steps in each run.",
         blind_spot="It is set in the plan, and a step costs more with some networks than with others.",
     ),
-    "seconds": About(
+    lambda row: Score(row.steps, len(row.runs), left_out=row.left_out),
+)
+
+
+SECONDS: Metric[Context] = Metric(
+    "seconds",
+    About(
         label="Seconds per run",
         question="utility",
         kind="number",
@@ -116,4 +196,5 @@ METRICS = {
         "is not counted.",
         blind_spot="It depends on the machine and on what else ran there, and changes from run to run.",
     ),
-}
+    lambda row: Score(fmean(run.seconds for run in row.runs), len(row.runs), left_out=row.left_out),
+)
