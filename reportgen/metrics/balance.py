@@ -1,7 +1,6 @@
 """How evenly counts are spread over categories."""
 
 import numpy as np
-from scipy.special import chdtrc, entr
 
 SIMULATIONS = 9999
 _SIMULATED_CELLS = 2_000_000
@@ -9,6 +8,8 @@ _SIMULATED_CELLS = 2_000_000
 
 def normalised_entropy(counts: np.ndarray) -> float:
     """The entropy of the shares, over its largest possible value. It needs two categories and one count."""
+    from scipy.special import entr
+
     return min(float(entr(counts / counts.sum()).sum() / np.log(len(counts))), 1.0)
 
 
@@ -21,6 +22,8 @@ def shares_p_value(counts: np.ndarray, shares: np.ndarray, seed: int = 0, simula
 
     Where expected counts are small the chi-squared law is a poor guide, so the null hypothesis is simulated.
     """
+    from scipy.special import chdtrc
+
     totals = counts.sum(axis=1)
     counts, totals = counts[totals > 0], totals[totals > 0]
     expected = totals[:, None] * shares
@@ -29,8 +32,8 @@ def shares_p_value(counts: np.ndarray, shares: np.ndarray, seed: int = 0, simula
         return float(chdtrc(len(counts) * (len(shares) - 1), observed))
     random = np.random.default_rng(seed)
     step = max(1, _SIMULATED_CELLS // counts.size)
-    as_far = 0
+    as_extreme = 0
     for start in range(0, SIMULATIONS, step):
         tables = random.multinomial(totals, shares, size=(min(step, SIMULATIONS - start), len(totals)))
-        as_far += int((_pearson(tables, expected) >= observed * (1 - 1e-12)).sum())
-    return (as_far + 1) / (SIMULATIONS + 1)
+        as_extreme += int((_pearson(tables, expected) >= observed * (1 - 1e-12)).sum())
+    return (as_extreme + 1) / (SIMULATIONS + 1)

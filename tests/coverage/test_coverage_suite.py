@@ -124,6 +124,12 @@ def test_one_set_given_twice_is_no_replicate():
     assert not any(found.draws for found in results.measurements)
 
 
+@pytest.mark.parametrize(("second", "are_replicates"), [(rings(24, 1), True), (rings(25), False)])
+def test_the_page_calls_only_separate_draws_replicates(second, are_replicates):
+    reportgen.coverage({"name": "model", "path": [rings(24), second]})
+    assert ("these are replicates" in page()) == ("draws.svg" in page()) == are_replicates
+
+
 def test_empty_and_failed_sets_have_no_mean():
     sets = {"empty": np.empty((0, 2)), "broken": np.full((5, 2), np.nan)}
     results = reportgen.coverage(sets, training=rings(8), contract="broad-coverage")
@@ -155,7 +161,7 @@ def test_the_command_takes_the_first_points_and_says_so(cli):
         (["--centers", "solid.csv"], "its points are 2-D, and the centres 3-D"),
         (["--centers", "blank.csv"], "centre 1 has a missing"),
         (["--training", "blank.csv"], "no point with finite coordinates"),
-        (["--gate", "near_training <= 0.1"], "needs the training points"),
+        (["--gate", "near_training <= 0.1"], "near_training needs a 'training' set"),
         (["--gate", "acepted >= 0.5"], "did you mean 'accepted'"),
         (["--contract", "wide"], "broad-coverage"),
         (["--near", "-1"], "greater than 0"),

@@ -1,11 +1,13 @@
 """One draw of points, judged point by point."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from reportgen.metrics.points import PointIndex, distinct_points, nearest_of, separated_points
+from reportgen.suites.coverage.settings import Settings
 from reportgen.suites.coverage.targets import Target, is_usable
 
 EXACT = 1e-10
@@ -15,7 +17,7 @@ EXACT = 1e-10
 class Draw:
     """Every array has an entry for each point. A failed point has NaN for distances and −1 for indices."""
 
-    target: Target
+    settings: Settings
     points: np.ndarray
     identity: np.ndarray
     """Equal for equal points, and rising with their sorted order."""
@@ -28,7 +30,11 @@ class Draw:
 
     def first(self, count: int) -> "Draw":
         distances = {name: values[:count] for name, values in self.distances.items()}
-        return Draw(self.target, self.points[:count], self.identity[:count], self.center[:count], distances)
+        return Draw(self.settings, self.points[:count], self.identity[:count], self.center[:count], distances)
+
+    @property
+    def target(self) -> Target:
+        return self.settings.target
 
     @property
     def usable(self) -> np.ndarray:
@@ -45,17 +51,24 @@ class Draw:
         resolution = 2 * np.spacing(np.abs(self.target.centers).max() + self.target.radius)
         return np.where(residuals <= resolution, 0.0, residuals)
 
+    @cached_property
     def mode_counts(self) -> np.ndarray:
         return np.bincount(self.center[self.accepted], minlength=len(self.target.centers))
 
+    @property
+    def modes(self) -> int:
+        return int(np.count_nonzero(self.mode_counts))
+
+    @cached_property
     def distinct(self) -> int:
         return int(np.count_nonzero(np.bincount(self.identity[self.usable])))
 
-    def separated(self, tolerance: float) -> int:
+    def separated(self) -> int:
         # Sorted, then shuffled in one fixed way, so that the order of the file cannot change the count.
         rows = np.full(self.identity.max(initial=-1) + 1, -1)
         rows[self.identity[self.usable]] = np.flatnonzero(self.usable)
-        return len(separated_points(self.points[np.random.default_rng(0).permutation(rows[rows >= 0])], tolerance))
+        shuffled = np.random.default_rng(0).permutation(rows[rows >= 0])
+        return len(separated_points(self.points[shuffled], self.settings.tolerance))
 
     def flagged(self, threshold: float) -> int:
         return int((self.distances["training"] < threshold).sum())
@@ -70,13 +83,19 @@ class Draw:
         return np.any([np.zeros(len(self), bool), *real], axis=0)
 
 
-def judge_points(points: np.ndarray, target: Target, references: Mapping[str, PointIndex]) -> Draw:
+@dataclass(frozen=True)
+class AllDraws:
+    draws: Sequence[Draw]
+    seed: int
+
+
+def judge_points(points: np.ndarray, settings: Settings, references: Mapping[str, PointIndex]) -> Draw:
     usable = is_usable(points)
     different, inverse = distinct_points(points[usable])
     identity = np.full(len(points), -1)
     identity[usable] = inverse
-    to_center, center = nearest_of(different, target.centers)
+    to_center, center = nearest_of(different, settings.target.centers)
     distances = {"center": to_center} | {name: index.distances(different) for name, index in references.items()}
     # The identity −1 of a failed point selects the appended value.
     by_point = {name: np.append(values, np.nan)[identity] for name, values in distances.items()}
-    return Draw(target, points, identity, np.append(center, -1)[identity], by_point)
+    return Draw(settings, points, identity, np.append(center, -1)[identity], by_point)

@@ -1,143 +1,66 @@
-"""What the page shows beyond the measurements: other thresholds and counts, maps, curves and tables."""
+"""What the coverage page needs beyond the measurements."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from fractions import Fraction
-from statistics import mean
-from typing import Any
+from pydantic import Field
 
-import numpy as np
-
-from reportgen.suites.coverage.draws import Draw
-from reportgen.suites.coverage.maps import MAX_DOTS, Plane
-from reportgen.suites.coverage.settings import Settings
-from reportgen.suites.recorder import Recorder
-
-MAX_MAPS = 20
-_TABLE_ROWS = 20_000
-_TABLE_COORDINATES = 16
-_MODES_LISTED = 8
+from reportgen.core.results import Record
 
 
-class Evidence:
-    def __init__(self, settings: Settings, recorder: Recorder, sizes: Sequence[int]) -> None:
-        self._settings = settings
-        self._recorder = recorder
-        self._target = settings.target
-        self._plane = Plane.of(self._target)
-        self._near = list(dict.fromkeys(settings.near))
-        self._thresholds = np.union1d(np.geomspace(min(self._near) / 100, max(self._near) * 10, 120), self._near)
-        third = min(filter(None, sizes), default=0) // 3
-        self._prefixes = sorted({n for n in settings.prefixes or [third] if 0 < n < max(sizes)}, reverse=True)
-        self._rows_per_draw = max(100, _TABLE_ROWS // len(sizes))
-        self._is_table_cut = max(sizes) > self._rows_per_draw
-        self._tables: defaultdict[str, defaultdict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-        self._counts: list[np.ndarray] = []
-        self._curves: dict[str, np.ndarray] = {}
-        self._details: dict[str, Any] = {"candidates": [], "held_out": None}
+class Tally(Record):
+    """Counts of points, summed over a candidate's draws."""
 
-    def add_candidate(self, name: str, draws: Sequence[Draw]) -> None:
-        index = len(self._counts)
-        counts = [draw.mode_counts() for draw in draws]
-        self._counts.append(np.sum(counts, axis=0))
-        self._details["candidates"].append(
-            {
-                "name": name,
-                "draws": len(draws),
-                "counts": self._counts[-1].tolist() if len(self._target.centers) <= _MODES_LISTED else [],
-                "whole": self._tally(draws),
-                "prefixes": [self._tally([draw.first(count) for draw in draws]) for count in self._prefixes],
-            }
-        )
-        if index < MAX_MAPS:
-            self._recorder.arrays(f"map-{index}", **self._plane.map_of(draws[0], self._recorder.show_sources))
-        self._add_curve(str(index), name, draws)
-        for number, (draw, per_center) in enumerate(zip(draws, counts, strict=True), 1):
-            self._add_rows("modes", name, **self._mode_columns(number, per_center))
-            self._add_point_rows(name, number, draw.first(self._rows_per_draw))
+    accepted: int
+    distinct: int
+    n: int
+    modes: float
+    """The mean over the draws."""
+    flagged: list[int]
+    """How many lie near a training point, at each threshold."""
+    misses: list[str] | None
+    """The metrics whose gate in the contract it misses. None where a draw is empty."""
+    copies: int | None = Field(None, exclude_if=lambda copies: copies is None)
+    """None without a training set."""
 
-    def add_held_out(self, draw: Draw) -> None:
-        self._details["held_out"] = self._tally([draw])
-        self._add_curve("held_out", "held-out real points", [draw])
+    def share(self, count: int) -> float:
+        return count / self.n
 
-    def save(self, training: np.ndarray | None) -> None:
-        target, recorder = self._target, self._recorder
-        shows_training = training is not None and recorder.show_sources and len(training) <= MAX_DOTS
-        recorder.arrays(
-            "target",
-            centers=target.centers @ self._plane.axes,
-            window=self._plane.window,
-            training=self._plane.project(training) if training is not None and shows_training else np.empty((0, 2)),
-            shares=target.shares,
-            counts=np.array(self._counts),
-        )
-        cut = f" (the first {self._rows_per_draw:,} of each set; the results cover all)" if self._is_table_cut else ""
-        recorder.table("points", f"Each point and its distances{cut}", self._tables["points"])
-        recorder.table("modes", "Accepted points at each centre", self._tables["modes"])
-        if self._curves:
-            recorder.arrays("flags", thresholds=self._thresholds, **self._curves)
-            recorder.table("flags", "Share near training at each threshold", self._tables["flags"])
-        recorder.details.update(
-            self._details,
-            modes=len(target.centers),
-            dimension=target.dimension,
-            centers=target.center_names() if len(target.centers) <= _MODES_LISTED else [],
-            shares=target.shares.tolist() if len(target.centers) <= _MODES_LISTED else [],
-            radius=target.radius,
-            accept=target.accept,
-            tolerance=self._settings.tolerance,
-            near=self._near,
-            prefixes=self._prefixes,
-            contract=self._settings.contract,
-        )
+    @property
+    def flag_changes(self) -> list[int]:
+        """From the first threshold to each."""
+        return [count - self.flagged[0] for count in self.flagged]
 
-    def _tally(self, draws: Sequence[Draw]) -> dict[str, Any]:
-        """Counts summed over the draws, and which of the contract's gates their means miss."""
-        sizes = [len(draw) for draw in draws]
-        counts = {"accepted": [int(draw.accepted.sum()) for draw in draws], "distinct": [d.distinct() for d in draws]}
-        modes = mean(Fraction(int(np.count_nonzero(draw.mode_counts()))) for draw in draws)
-        tally: dict[str, Any] = {key: sum(values) for key, values in counts.items()}
-        tally |= {"n": sum(sizes), "modes": float(modes), "flagged": [], "misses": None}
-        if "training" in draws[0].distances:
-            tally["flagged"] = [sum(draw.flagged(near) for draw in draws) for near in self._near]
-            tally["copies"] = sum(draw.copies() for draw in draws)
-        if all(sizes):
-            values = {"modes": modes} | {key: mean(map(Fraction, found, sizes)) for key, found in counts.items()}
-            gates = [gate for gate in self._settings.contract_gates() if not gate.review]
-            tally["misses"] = [gate.metric for gate in gates if not gate.admits(values[gate.metric])]
-        return tally
 
-    def _add_curve(self, key: str, name: str, draws: Sequence[Draw]) -> None:
-        if "training" in draws[0].distances and any(map(len, draws)):
-            distances = np.sort(np.concatenate([draw.distances["training"] for draw in draws]))
-            self._curves[key] = shares = np.searchsorted(distances, self._thresholds) / len(distances)
-            self._add_rows("flags", name, threshold=self._thresholds, near_training=shares)
+class CandidateEvidence(Record):
+    name: str
+    draws: int
+    counts: list[int]
+    """The accepted points at each centre. Empty where the centres are too many to list."""
+    whole: Tally
+    prefixes: list[Tally]
+    """For the first points of each draw, at each count in `Evidence.prefixes`."""
 
-    def _mode_columns(self, number: int, counts: np.ndarray) -> dict[str, Any]:
-        return {
-            "draw": [number] * len(counts),
-            "center": range(1, len(counts) + 1),
-            "position": self._target.center_names(),
-            "accepted": counts,
-            "expected_share": self._target.shares,
-        }
 
-    def _add_point_rows(self, name: str, number: int, draw: Draw) -> None:
-        dimension = min(self._target.dimension, _TABLE_COORDINATES)
-        axes = "xyz"[:dimension] if dimension <= 3 else [f"x{axis}" for axis in range(dimension)]
-        points = draw.points if self._recorder.show_sources else np.where(draw.is_source[:, None], np.nan, draw.points)
-        self._add_rows(
-            "points",
-            name,
-            draw=[number] * len(draw),
-            point=range(1, len(draw) + 1),
-            **dict(zip(axes, points.T, strict=False)),
-            center=[center + 1 if center >= 0 else None for center in draw.center.tolist()],
-            accepted=draw.accepted,
-            **{f"{role}_distance": values for role, values in draw.distances.items()},
-        )
+class Evidence(Record):
+    references: dict[str, int]
+    """The sizes of `training` and `development`, where they are given."""
+    candidates: list[CandidateEvidence]
+    held_out: Tally | None
+    """The development set, judged against the training set."""
+    modes: int
+    dimension: int
+    centers: list[str]
+    """Like `shares`, empty where they are too many to list."""
+    shares: list[float]
+    radius: float
+    accept: float
+    tolerance: float
+    near: list[float]
+    prefixes: list[int]
+    contract: str | None
 
-    def _add_rows(self, table: str, name: str, **columns: Any) -> None:
-        self._tables[table]["candidate"] += [name] * len(next(iter(columns.values())))
-        for key, values in columns.items():
-            self._tables[table][key] += values.tolist() if isinstance(values, np.ndarray) else values
+    @property
+    def has_training(self) -> bool:
+        return "training" in self.references
+
+    @property
+    def compares_thresholds(self) -> bool:
+        return self.has_training and len(self.near) > 1

@@ -13,6 +13,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from reportgen.core.intervals import interval_of
 from reportgen.core.store import SavedSection
+from reportgen.suites.coverage.evidence import Evidence
+from reportgen.suites.coverage.findings import Findings
 from reportgen.suites.drawing import (
     COLOURS,
     GRID,
@@ -34,20 +36,19 @@ _MAX_SERIES = 20
 _MAX_OUTLINES = 200
 
 
-def draw(saved: SavedSection) -> Iterator[Chart]:
+def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
     yield _overview(saved)
-    if not saved.details["centers"]:
+    if not saved.evidence.centers:
         yield _mode_shares(saved)
     if saved.has("flags.npz"):
         yield _flag_curves(saved)
-    replicated = [c["name"] for c in saved.details["candidates"] if c["draws"] > 1 and c["whole"]["n"]]
-    if replicated:
+    if replicated := [candidate.name for candidate in Findings(saved).replicated]:
         yield _draws(saved, replicated[:_MAX_SERIES])
 
 
-def _overview(saved: SavedSection) -> Chart:
-    details, target = saved.details, saved.arrays("target")
-    candidates = [c for index, c in enumerate(details["candidates"]) if saved.has(f"map-{index}.npz")]
+def _overview(saved: SavedSection[Evidence]) -> Chart:
+    evidence, target = saved.evidence, saved.arrays("target")
+    candidates = [c for index, c in enumerate(evidence.candidates) if saved.has(f"map-{index}.npz")]
     maps = [saved.arrays(f"map-{index}") for index in range(len(candidates))]
     columns = 1 if len(maps) == 1 else 2 if len(maps) in (2, 4) else 3
     rows = math.ceil(len(maps) / columns)
@@ -60,11 +61,11 @@ def _overview(saved: SavedSection) -> Chart:
         row, column = divmod(index, columns)
         left, bottom = column * cell + (cell - side) / 2, (rows - 1 - row) * (side + heading + gap) + gap
         axes = figure.add_axes((left / 4.8, bottom / height, side / 4.8, side / height))
-        _draw_map(axes, points, target, details)
-        title = "\n".join(textwrap.wrap(short(candidate["name"], int(side * 22)), int(side * 13), max_lines=2))
+        _draw_map(axes, points, target, evidence)
+        title = "\n".join(textwrap.wrap(short(candidate.name, int(side * 22)), int(side * 13), max_lines=2))
         axes.text(0, 1.025, title, transform=axes.transAxes, va="bottom", fontsize=8.5)
     alt = "One map for each candidate, showing its points among the centres and their rings"
-    return Chart("overview", figure, alt, _map_caption(details, maps, target))
+    return Chart("overview", figure, alt, _map_caption(evidence, maps, target))
 
 
 def _outlines(centers: np.ndarray, radius: float, target: dict[str, np.ndarray], dimension: int) -> np.ndarray:
@@ -75,13 +76,13 @@ def _outlines(centers: np.ndarray, radius: float, target: dict[str, np.ndarray],
     return centers[:, None] + radius * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.ndarray], details: dict[str, Any]) -> None:
+def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.ndarray], evidence: Evidence) -> None:
     (left, right), (bottom, top) = target["window"]
     axes.set_axis_off()
     axes.plot([left, right, right, left, left], [bottom, bottom, top, top, bottom], color=GRID, lw=1, clip_on=False)
     if len(target["centers"]) <= _MAX_OUTLINES:
-        for radius, dashes in ((details["accept"], (0, (3, 2))), (details["radius"], "-")):
-            outlines = _outlines(target["centers"], radius, target, details["dimension"])
+        for radius, dashes in ((evidence.accept, (0, (3, 2))), (evidence.radius, "-")):
+            outlines = _outlines(target["centers"], radius, target, evidence.dimension)
             colour = INK if "grid" in points else MUTED
             axes.add_collection(LineCollection(list(outlines), colors=colour, linewidths=0.5, linestyles=dashes))
     if "grid" in points:
@@ -106,7 +107,7 @@ def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.nda
     axes.set(xlim=(left, right), ylim=(bottom, top))
 
 
-def _map_caption(details: dict[str, Any], maps: list[dict[str, np.ndarray]], target: dict[str, np.ndarray]) -> str:
+def _map_caption(evidence: Evidence, maps: list[dict[str, np.ndarray]], target: dict[str, np.ndarray]) -> str:
     outlined = len(target["centers"]) <= _MAX_OUTLINES
     (left, right), (bottom, top) = target["window"]
     sentences = {
@@ -115,23 +116,23 @@ def _map_caption(details: dict[str, Any], maps: list[dict[str, np.ndarray]], tar
         ),
         "Large sets are drawn as a density, on a square-root scale from pale blue to orange, the set's "
         "fullest cell.": any("grid" in m for m in maps),
-        "Solid lines mark where real points lie.": outlined and details["radius"],
+        "Solid lines mark where real points lie.": outlined and evidence.radius,
         "Dashed lines mark the limit of acceptance.": outlined,
         "Pinpoints are the training set.": len(target["training"]),
-        f"Each map spans {left:.3g} to {right:.3g} across and {bottom:.3g} to {top:.3g} up.": details["dimension"] == 2,
-        f"Each map spans {left:.3g} to {right:.3g}; points rise in the order of the file.": details["dimension"] == 1,
+        f"Each map spans {left:.3g} to {right:.3g} across and {bottom:.3g} to {top:.3g} up.": evidence.dimension == 2,
+        f"Each map spans {left:.3g} to {right:.3g}; points rise in the order of the file.": evidence.dimension == 1,
         "Points are projected on the plane in which the centres spread most, so they look nearer than they are.": (
-            details["dimension"] > 2
+            evidence.dimension > 2
         ),
-        "Of several draws, the first is shown.": any(c["draws"] > 1 for c in details["candidates"]),
+        "Of several draws, the first is shown.": any(c.draws > 1 for c in evidence.candidates),
         "Points not in view lie further out, or failed.": any(m["unseen"] for m in maps),
         "Copies of training or development points are left out too.": any(m.get("withheld") for m in maps),
-        f"Only the first {len(maps)} candidates are drawn.": len(maps) < len(details["candidates"]),
+        f"Only the first {len(maps)} candidates are drawn.": len(maps) < len(evidence.candidates),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _mode_shares(saved: SavedSection) -> Chart:
+def _mode_shares(saved: SavedSection[Evidence]) -> Chart:
     target = saved.arrays("target")
     counts = target["counts"][:_MAX_SERIES]
     names = [short(candidate.name, 20) for candidate in saved.section.candidates[:_MAX_SERIES]]
@@ -151,7 +152,7 @@ def _mode_shares(saved: SavedSection) -> Chart:
     return Chart("modes", figure, "A grid of candidates against centres, shaded by the share of points", caption)
 
 
-def _flag_curves(saved: SavedSection) -> Chart:
+def _flag_curves(saved: SavedSection[Evidence]) -> Chart:
     curves = saved.arrays("flags")
     thresholds = curves["thresholds"]
     figure, axes = new_figure(height=2.9)
@@ -164,7 +165,7 @@ def _flag_curves(saved: SavedSection) -> Chart:
     if "held_out" in curves:
         axes.plot(thresholds, curves["held_out"], "--", color=INK, linewidth=2, label="held-out real points")
         caption += " A curve far to the left of the dashed one lies closer to the training set than new real data does."
-    for near in saved.details["near"]:
+    for near in saved.evidence.near:
         axes.axvline(near, color=MUTED, linestyle=":", linewidth=1)
         axes.text(near, 1.05, f"{near:g}", ha="center", va="bottom", fontsize=8)
     axes.set(xscale="log", xlim=thresholds[[0, -1]], ylim=(-0.03, 1.04))
@@ -176,7 +177,7 @@ def _flag_curves(saved: SavedSection) -> Chart:
     return Chart("flags", figure, "Rising curves of the share flagged against the threshold, one for each set", caption)
 
 
-def _draws(saved: SavedSection, names: list[str]) -> Chart:
+def _draws(saved: SavedSection[Evidence], names: list[str]) -> Chart:
     keys = ("ring_residual", "accepted", "modes", "near_training" if saved.has("flags.npz") else "distinct")
     figure, panels = new_figure(height=1.3 + 0.7 * len(names), rows=2, columns=2, sharey=True)
     for axes, key in zip(panels.flat, keys, strict=True):

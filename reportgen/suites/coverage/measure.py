@@ -8,11 +8,12 @@ from reportgen.core.errors import InputError
 from reportgen.core.progress import progress
 from reportgen.inputs.points import PointSet, read_points
 from reportgen.inputs.sources import Source
-from reportgen.metrics.balance import normalised_entropy, shares_p_value
 from reportgen.metrics.points import PointIndex
 from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES, Checks, Rate
-from reportgen.suites.coverage.draws import Draw, judge_points
+from reportgen.suites.coverage.collector import Collector
+from reportgen.suites.coverage.draws import AllDraws, Draw, judge_points
 from reportgen.suites.coverage.evidence import Evidence
+from reportgen.suites.coverage.metrics import PooledMetric
 from reportgen.suites.coverage.settings import Settings
 from reportgen.suites.coverage.targets import is_usable
 from reportgen.suites.recorder import Recorder
@@ -20,36 +21,36 @@ from reportgen.suites.recorder import Recorder
 _FAILURES_NAMED = 10_000
 
 
-def measure(settings: Settings, recorder: Recorder) -> None:
+def measure(settings: Settings, recorder: Recorder) -> Evidence:
     target = settings.target
     for note in target.notes:
         recorder.caution(note)
     given = {"training": settings.training, "development": settings.development}
-    references = {role: _reference(source, role, settings, recorder) for role, source in given.items() if source}
-    sets = {c.name: [_candidate(path, c.name, settings, recorder) for path in c.path] for c in settings.candidates}
+    references = {role: _read_reference(source, role, settings, recorder) for role, source in given.items() if source}
+    sets = {c.name: [_read_candidate(path, c.name, settings, recorder) for path in c.path] for c in settings.candidates}
     for name, draws_given in sets.items():
         sets[name] = [points for points in draws_given if recorder.checks.is_new_draw(name, _point_ids(points))]
-    _describe(settings, references, recorder)
+    _record_protocol(settings, references, recorder)
 
     indexes = {role: PointIndex(points, target.centers, target.radius) for role, points in references.items()}
-    evidence = Evidence(settings, recorder, [len(points) for draws in sets.values() for points in draws])
+    collector = Collector(settings, recorder, [len(points) for draws in sets.values() for points in draws])
     held_out = None
-    if len(references) == 2:
-        held_out = judge_points(references["development"], target, {"training": indexes["training"]})
+    if settings.training and settings.development:
+        held_out = judge_points(references["development"], settings, {"training": indexes["training"]})
+    pooled_metrics = [metric for metric in settings.wanted_metrics() if isinstance(metric, PooledMetric)]
+    draw_metrics = [metric for metric in settings.wanted_metrics() if not isinstance(metric, PooledMetric)]
     with progress("Judging points", sum(map(len, sets.values()))) as advance:
         for name, point_sets in sets.items():
             draws = []
             for points in point_sets:
-                draws.append(judge_points(points, target, indexes))
-                _record_draw(name, draws[-1], settings, recorder)
-                _check_copies(name, draws[-1], held_out, settings, recorder.checks)
+                draws.append(draw := judge_points(points, settings, indexes))
+                recorder.measure(name, draw_metrics, draw)
+                _check_copies(name, draw, held_out, recorder.checks)
                 advance(1)
-            _record_balance_test(name, draws, recorder)
-            evidence.add_candidate(name, draws)
+            recorder.measure(name, pooled_metrics, AllDraws(draws, recorder.seed))
+            collector.add_candidate(name, draws)
             recorder.task(name, "other")
-    if held_out:
-        evidence.add_held_out(held_out)
-    evidence.save(references.get("training"))
+    return collector.finish(references, held_out)
 
 
 def _read(source: Source, settings: Settings, recorder: Recorder) -> PointSet:
@@ -68,7 +69,7 @@ def _name_failures(points: np.ndarray, owner: str, label: str, recorder: Recorde
         recorder.caution(f"{label} has {len(failed):,} failed points; only the first {_FAILURES_NAMED:,} are listed.")
 
 
-def _reference(source: Source, role: str, settings: Settings, recorder: Recorder) -> np.ndarray:
+def _read_reference(source: Source, role: str, settings: Settings, recorder: Recorder) -> np.ndarray:
     points = _read(source, settings, recorder).points
     usable = is_usable(points)
     if not usable.any():
@@ -80,7 +81,7 @@ def _reference(source: Source, role: str, settings: Settings, recorder: Recorder
     return points[usable]
 
 
-def _candidate(source: Source, name: str, settings: Settings, recorder: Recorder) -> np.ndarray:
+def _read_candidate(source: Source, name: str, settings: Settings, recorder: Recorder) -> np.ndarray:
     points = _read(source, settings, recorder).points
     if not len(points):
         recorder.caution(f"{source.label} holds no points.")
@@ -104,7 +105,7 @@ def _point_ids(points: np.ndarray) -> np.ndarray:
     return ids
 
 
-def _check_copies(name: str, draw: Draw, held_out: Draw | None, settings: Settings, checks: Checks) -> None:
+def _check_copies(name: str, draw: Draw, held_out: Draw | None, checks: Checks) -> None:
     usual = Rate(held_out.copies(), len(held_out)) if held_out else None
     if "development" in draw.distances:
         rate = Rate(draw.copies("development"), len(draw))
@@ -112,12 +113,12 @@ def _check_copies(name: str, draw: Draw, held_out: Draw | None, settings: Settin
     if "training" in draw.distances:
         checks.exact_copies(name, TRAINING_COPIES, "the training set", Rate(draw.copies(), len(draw)), usual)
     if held_out:
-        for near in (settings.tolerance, settings.near[0]):
+        for near in (draw.settings.tolerance, draw.settings.near[0]):
             rate, real = (Rate(side.flagged(near), len(side)) for side in (draw, held_out))
             checks.near_copies(name, TRAINING_COPIES, "the training set", rate, real)
 
 
-def _describe(settings: Settings, references: Mapping[str, np.ndarray], recorder: Recorder) -> None:
+def _record_protocol(settings: Settings, references: Mapping[str, np.ndarray], recorder: Recorder) -> None:
     target = settings.target
     preset = f" ({settings.centers})" if isinstance(settings.centers, str) else ""
     recorder.protocol.update(
@@ -135,47 +136,3 @@ def _describe(settings: Settings, references: Mapping[str, np.ndarray], recorder
         recorder.protocol["Points judged"] = f"the first {settings.samples:,} of each set"
     for role, points in references.items():
         recorder.facts[f"{role.capitalize()} points"] = f"{len(points):,}"
-    recorder.details["references"] = {role: len(points) for role, points in references.items()}
-
-
-def _record_draw(name: str, draw: Draw, settings: Settings, recorder: Recorder) -> None:
-    size, usable = len(draw), draw.usable
-    failed = size - int(usable.sum())
-    means = {f"{role}_distance": values for role, values in draw.distances.items()}
-    for metric, values in {"ring_residual": draw.residuals, **means}.items():
-        if failed == size:
-            recorder.undefined(name, metric, "every point failed" if size else "the set is empty", size)
-        else:
-            recorder.value(name, metric, values[usable].mean(), size - failed, left_out=failed)
-    counts = draw.mode_counts()
-    recorder.share(name, "accepted", counts.sum(), size)
-    recorder.share(name, "failed", failed, size)
-    if size:
-        recorder.value(name, "modes", int(np.count_nonzero(counts)), size)
-    else:
-        recorder.undefined(name, "modes", "the set is empty", 0)
-    if reason := _why_no_balance(counts):
-        recorder.undefined(name, "balance", reason, size)
-    else:
-        recorder.value(name, "balance", normalised_entropy(counts), int(counts.sum()))
-    recorder.share(name, "distinct", draw.distinct(), size, independent=False)
-    recorder.share(name, "separated", draw.separated(settings.tolerance), size, independent=False)
-    if "training" in draw.distances:
-        recorder.share(name, "near_training", draw.flagged(settings.near[0]), size)
-        recorder.share(name, "exact_copies", draw.copies(), size)
-
-
-def _why_no_balance(counts: np.ndarray) -> str | None:
-    if counts.shape[-1] == 1:
-        return "there is only one centre"
-    return None if counts.any() else "no point was accepted"
-
-
-def _record_balance_test(name: str, draws: list[Draw], recorder: Recorder) -> None:
-    """One test for all draws, since a mean of p-values means nothing."""
-    counts = np.array([draw.mode_counts() for draw in draws])
-    if reason := _why_no_balance(counts):
-        recorder.undefined(name, "balance_p", reason, sum(map(len, draws)))
-    else:
-        p_value = shares_p_value(counts, draws[0].target.shares, recorder.seed)
-        recorder.value(name, "balance_p", p_value, int(counts.sum()))

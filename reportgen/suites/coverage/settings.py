@@ -1,11 +1,12 @@
 """The `coverage` section of a plan."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.gates import Gate
@@ -16,12 +17,6 @@ from reportgen.suites.coverage.targets import DEFAULT_PRESET, LARGEST, MAX_MODES
 from reportgen.suites.settings import SuiteSettings
 
 Rows = list[list[float]]
-_NEEDS = {
-    "exact_copies": "training",
-    "near_training": "training",
-    "training_distance": "training",
-    "development_distance": "development",
-}
 
 
 def _read_centers(value: Any, info: ValidationInfo) -> str | Rows | Source:
@@ -82,23 +77,12 @@ class Settings(SuiteSettings):
     """Adds the gates `accepted >= 3/4`, every mode and `distinct >= 2/3`, and with a training set the review gate
     `near_training <= 1/10`."""
 
-    @model_validator(mode="after")
-    def _is_measurable(self) -> Self:
-        problems = [
-            f"{key} needs the {_NEEDS[key]} points; name them with '{_NEEDS[key]}'"
-            for key in dict.fromkeys([*(gate.metric for gate in self.gates), self.rank_by])
-            if key in _NEEDS and getattr(self, _NEEDS[key]) is None
-        ]
+    def problems(self) -> Iterator[str]:
         try:
             if (target := self.target).accept < target.radius:
-                problems.append(
-                    f"accept ({target.accept:g}) is below the radius ({target.radius:g}): no real point passes"
-                )
+                yield f"accept ({target.accept:g}) is below the radius ({target.radius:g}): no real point passes"
         except InputError as error:
-            problems.append(str(error))
-        if problems:
-            raise ValueError("\n".join(problems))
-        return self
+            yield str(error)
 
     @cached_property
     def target(self) -> Target:
@@ -130,7 +114,9 @@ class Settings(SuiteSettings):
         if not self.contract:
             return []
         rules = ["accepted >= 3/4", f"modes >= {len(self.target.centers)}", "distinct >= 2/3"]
-        return [Gate.parse(rule) for rule in rules + ["review: near_training <= 1/10"] * bool(self.training)]
+        if self.training:
+            rules.append("review: near_training <= 1/10")
+        return [Gate.parse(rule) for rule in rules]
 
     def all_gates(self) -> list[Gate]:
         return [*(gate for gate in self.contract_gates() if gate not in self.gates), *self.gates]

@@ -1,13 +1,17 @@
 """The coverage suite's parts."""
 
-from reportgen.suites.coverage.catalog import METRICS
+from reportgen.suites import metrics_in
+from reportgen.suites.coverage import metrics
+from reportgen.suites.coverage.evidence import Evidence
+from reportgen.suites.coverage.findings import Findings
 from reportgen.suites.coverage.settings import Settings
-from reportgen.suites.suite import Suite, UntypedEvidence, lazy, without_code
+from reportgen.suites.suite import Suite, lazy
 
-SUITE: Suite[Settings, UntypedEvidence] = Suite(
+SUITE: Suite[Settings, Evidence] = Suite(
     settings=Settings,
-    evidence=UntypedEvidence,
-    metrics=without_code(METRICS),
+    evidence=Evidence,
+    metrics=metrics_in(metrics),
     measure=lazy(f"{__package__}.measure", "measure"),
     draw=lazy(f"{__package__}.figures", "draw"),
+    findings=Findings,
 )
