@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 import reportgen
 from reportgen.metrics.alignment import SAME_PICTURE, Alignment, align, sketch
-from reportgen.metrics.layouts import part_layouts, whole_layouts
+from reportgen.metrics.dct_descriptors import crop_descriptors, whole_descriptors
 from reportgen.suites.gallery import copies
 
 
@@ -71,7 +71,7 @@ def test_blank_and_tiny_pictures_agree_with_nothing(photograph, shape):
     blank = np.full(shape, 200, np.uint8)
     assert aligned(blank, blank - 9).agreement == 0
     assert aligned(photograph("chelsea.png"), blank).agreement == 0
-    assert np.isfinite(part_layouts(sketch(blank))).all()
+    assert np.isfinite(crop_descriptors(sketch(blank))).all()
 
 
 def test_a_cropped_copy_is_proposed_even_where_the_features_say_nothing(photograph):
@@ -99,7 +99,7 @@ def sources_of_numbered(monkeypatch, features, originals):
 
     monkeypatch.setattr(copies, "align", oracle)
     # The number of crops looked at changes the cost of proposing, and not the number of proposals.
-    monkeypatch.setattr(copies, "part_layouts", whole_layouts)
+    monkeypatch.setattr(copies, "crop_descriptors", whole_descriptors)
     sources = copies.Sources.apart(len(originals))
     sources.join_edited(range(len(originals)), features.astype(np.float32), sketches)
     return sources.groups.n_subsets, len(calls)

@@ -13,7 +13,7 @@ from reportgen.core.cache import cache_folder
 from reportgen.core.hashing import file_digest
 from reportgen.demo import write_demo_plan
 from reportgen.inputs.receipts import Receipt
-from reportgen.suites.gallery import evidence, folders, oxford_pets
+from reportgen.suites.gallery import collector, folders, oxford_pets
 from reportgen.suites.gallery.subjects import class_names, classes_of
 from tests.support import snapshot
 
@@ -57,7 +57,7 @@ def test_the_pets_are_33_sources_and_the_dogs_are_found(shared, table):
     [
         (["photos", "--require", "dgo"], "'dog'"),
         (["photos", "--require", "labrador"], "did you mean 'labrador retriever'"),
-        (["photos", "--gate", "content >= 1"], "only where 'require' is set"),
+        (["photos", "--gate", "content >= 1"], "content needs 'require' to be set"),
         (["photos", "--use", "selling"], "'commercial'"),
         (["photos", "--receipts", "gone.csv"], "does not exist"),
         (["photos", "--trust-anchors", "notes/a.txt"], "PEM"),
@@ -132,7 +132,7 @@ def test_receipts_in_the_plan_publish_no_path(cli, folder):
 
 
 def test_a_large_gallery_shows_a_draw_and_lists_every_file(monkeypatch, table):
-    monkeypatch.setattr(evidence, "CARDS_ON_A_PAGE", 12)
+    monkeypatch.setattr(collector, "CARDS_ON_A_PAGE", 12)
     Path("many").mkdir()
     noise = np.random.default_rng(0).integers(0, 256, (3, 16, 16), np.uint8)
     for index in range(90):
@@ -140,6 +140,16 @@ def test_a_large_gallery_shows_a_draw_and_lists_every_file(monkeypatch, table):
     results = reportgen.gallery("many")
     assert (results.value("many", "sources"), len(table()), len(table("joins-1"))) == (3, 90, 87)
     assert "A seeded random draw of 4 of its 90 files" in Path("report/docs/gallery.md").read_text()
+
+
+def test_the_handout_says_when_it_shows_part_of_a_small_gallery(monkeypatch, cli):
+    monkeypatch.setattr(collector, "CARDS_ON_A_PAGE", 4)
+    Path("few").mkdir()
+    for index, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (5, 16, 16), np.uint8)):
+        Image.fromarray(pixels).save(f"few/{index}.png")
+    reportgen.gallery("few", site=False)
+    assert cli("handout", "report").exit_code == 0
+    assert "1 of 5 files" in Path("report/handout-0.html").read_text(encoding="utf-8")
 
 
 def test_the_demo_teaches_its_lesson():

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from reportgen.core.parallel import batched, parallel_map
 from reportgen.core.progress import progress
 from reportgen.metrics.alignment import SAME_PICTURE, Alignment, align
-from reportgen.metrics.layouts import part_layouts, whole_layouts
+from reportgen.metrics.dct_descriptors import crop_descriptors, whole_descriptors
 from reportgen.metrics.rows import unit_rows
 
 NEIGHBOURS = (3, 2)
@@ -21,14 +21,14 @@ NEIGHBOURS = (3, 2)
 _BLOCK = 64
 _ALIGNED_TOGETHER = 32
 
-Evidence = Literal["bytes", "pixels", "receipt", "alignment"]
+JoinedBy = Literal["bytes", "pixels", "receipt", "alignment"]
 
 
 @dataclass(frozen=True, slots=True)
 class Join:
     first: int
     second: int
-    evidence: Evidence
+    evidence: JoinedBy
     alignment: Alignment | None = None
 
 
@@ -45,7 +45,7 @@ class Sources:
     def apart(cls, count: int) -> "Sources":
         return cls(DisjointSet(range(count)))
 
-    def join_equal(self, keys: Sequence[Hashable], evidence: Evidence) -> None:
+    def join_equal(self, keys: Sequence[Hashable], evidence: JoinedBy) -> None:
         """Join the pictures that share a key. An empty key joins nothing."""
         first_with: dict[Hashable, int] = {}
         for position, key in enumerate(keys):
@@ -53,7 +53,7 @@ class Sources:
                 self._join(Join(first_with.setdefault(key, position), position, evidence))
 
     def join_edited(self, positions: Sequence[int], features: np.ndarray, sketches: Sequence[Image.Image]) -> None:
-        """Align each picture with its few nearest strangers, and go on from those that turn out to be copies."""
+        """Align each picture with its nearest neighbours in other groups, and search again from each copy found."""
         if len(positions) < 2:
             return
         look_alikes = _LookAlikes(features, sketches)
@@ -90,7 +90,7 @@ class _LookAlikes:
     def __init__(self, features: np.ndarray, sketches: Sequence[Image.Image]) -> None:
         self._features = unit_rows(features)
         self._sketches = sketches
-        self._wholes = np.stack([whole_layouts(sketch) for sketch in sketches], axis=1)
+        self._wholes = np.stack([whole_descriptors(sketch) for sketch in sketches], axis=1)
 
     def cosine(self, first: int, second: int) -> float:
         return float(self._features[first] @ self._features[second])
@@ -106,10 +106,8 @@ class _LookAlikes:
 
     def _nearest(self, rows: list[int], group: np.ndarray) -> Iterator[tuple[int, int]]:
         for row, by_features in zip(rows, self._features[rows] @ self._features.T, strict=True):
-            by_layout = (part_layouts(self._sketches[row]) @ self._wholes.swapaxes(1, 2)).max(axis=(0, 1))
-            strangers = np.flatnonzero(group != group[row])
-            for similarity, k in zip((by_features, by_layout), NEIGHBOURS, strict=True):
-                nearest = (
-                    strangers if len(strangers) <= k else strangers[np.argpartition(similarity[strangers], -k)[-k:]]
-                )
+            by_descriptors = (crop_descriptors(self._sketches[row]) @ self._wholes.swapaxes(1, 2)).max(axis=(0, 1))
+            others = np.flatnonzero(group != group[row])
+            for similarity, k in zip((by_features, by_descriptors), NEIGHBOURS, strict=True):
+                nearest = others if len(others) <= k else others[np.argpartition(similarity[others], -k)[-k:]]
                 yield from ((min(row, other), max(row, other)) for other in nearest.tolist())

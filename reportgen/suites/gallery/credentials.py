@@ -5,15 +5,14 @@ import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import c2pa
 
 from reportgen.core.errors import InputError
+from reportgen.suites.gallery.evidence import CredentialsState
 
-State = Literal["absent", "valid", "untrusted", "invalid", "remote"]
-
-_STATES: dict[str, State] = {"Trusted": "valid", "Valid": "untrusted"}
+_STATES: dict[str, CredentialsState] = {"Trusted": "valid", "Valid": "untrusted"}
 _UNTRUSTED = "signingCredential.untrusted"
 _IN_WORDS = {
     "assertion.dataHash.mismatch": "the file was changed after signing",
@@ -32,7 +31,7 @@ _OFFLINE: dict[str, Any] = {
 
 @dataclass(frozen=True, slots=True)
 class Credentials:
-    state: State = "absent"
+    state: CredentialsState = "absent"
     signer: str = ""
     failures: tuple[str, ...] = ()
     """The standard's codes for the checks that failed."""

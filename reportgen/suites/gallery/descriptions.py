@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from reportgen.core.errors import without_folders
 from reportgen.inputs.sources import printable
 from reportgen.suites.gallery.copies import Join
-from reportgen.suites.gallery.inspection import Finding
+from reportgen.suites.gallery.evidence import FileRow
+from reportgen.suites.gallery.inspection import Inspection
 from reportgen.suites.gallery.settings import Settings
 
 _SAME_BECAUSE = {
@@ -17,45 +17,46 @@ _SAME_BECAUSE = {
 }
 
 
-def describe_file(found: Finding, settings: Settings) -> dict[str, Any]:
-    receipt = found.exhibit.receipt
-    return {
-        "file": found.exhibit.name,
-        "source_number": found.source_number,
-        "width": found.entry and found.entry.width,
-        "height": found.entry and found.entry.height,
-        "problem": without_folders(found.problem or ""),
-        "classifier_label": found.top_class,
-        "classifier_probability": found.top_probability and round(found.top_probability, 3),
-        "required_probability": found.required_probability and round(found.required_probability, 3),
-        "matches": found.matches if settings.require else None,
-        "receipt_label": receipt.label,
-        "author": receipt.author,
-        "licence": found.licence.name,
-        "licensed": found.is_licensed,
-        "licence_conflicts": "; ".join(found.licence_conflicts),
-        "source": receipt.source,
-        "collection": receipt.collection,
-        "transformations": receipt.transformations,
-        "origin": receipt.origin,
-        "alt_text": receipt.alt_text,
-        "sha256": found.sha256,
-        "hash_ok": found.hash_ok,
-        "credentials": found.credentials.state,
-        "signer": found.credentials.signer,
-        "credential_failures": ", ".join(found.credentials.failures),
-        "credential_problem": found.credentials.problem,
-        "generator": found.generator,
-        "digital_source_type": ", ".join(found.source_types),
-        "origin_conflict": found.origin_conflict,
-    } | ({"prompt": printable(found.metadata.prompt)} if settings.show_prompts else {})
+def describe_file(found: Inspection, settings: Settings) -> FileRow:
+    receipt = found.file.receipt
+    return FileRow(
+        file=found.file.name,
+        source_number=found.source_number,
+        width=found.entry.width if found.entry else None,
+        height=found.entry.height if found.entry else None,
+        problem=without_folders(found.problem or ""),
+        classifier_label=found.top_class,
+        classifier_probability=found.top_probability and round(found.top_probability, 3),
+        required_probability=found.required_probability and round(found.required_probability, 3),
+        matches=found.matches if settings.require else None,
+        receipt_label=receipt.label,
+        author=receipt.author,
+        licence=found.licence.name,
+        licensed=found.is_licensed,
+        licence_conflicts="; ".join(found.licence_conflicts),
+        source=receipt.source,
+        collection=receipt.collection,
+        transformations=receipt.transformations,
+        origin=receipt.origin,
+        alt_text=receipt.alt_text,
+        sha256=found.sha256,
+        hash_ok=found.hash_ok,
+        credentials=found.credentials.state,
+        signer=found.credentials.signer,
+        credential_failures=", ".join(found.credentials.failures),
+        credential_problem=found.credentials.problem,
+        generator=found.generator,
+        digital_source_type=", ".join(found.source_types),
+        origin_conflict=found.origin_conflict,
+        prompt=printable(found.metadata.prompt) if settings.show_prompts else None,
+    )
 
 
-def describe_join(join: Join, findings: Sequence[Finding]) -> str:
+def describe_join(join: Join, inspections: Sequence[Inspection]) -> str:
     """Why two files count as one source, and how they differ."""
     if join.alignment is None:
         return _SAME_BECAUSE[join.evidence]
-    first, second, found = findings[join.first], findings[join.second], join.alignment
+    first, second, found = inspections[join.first], inspections[join.second], join.alignment
     assert first.entry and second.entry
     left, top, right, bottom = found.box
     scales = (

@@ -1,149 +1,121 @@
-"""What a gallery leaves for its page: tables of every file, and cards and thumbnails for as many as a page can hold."""
+"""What the gallery page needs beyond the measurements."""
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import compress
-from typing import Any
+from typing import Literal
 
-import numpy as np
+from pydantic import Field
 
-from reportgen.core.parallel import parallel_map
-from reportgen.inputs.pictures import read_picture
-from reportgen.inputs.thumbnails import thumbnail
-from reportgen.suites.gallery.copies import Join, Sources
-from reportgen.suites.gallery.descriptions import describe_file, describe_join
-from reportgen.suites.gallery.folders import OpenGallery
-from reportgen.suites.gallery.inspection import Finding
-from reportgen.suites.gallery.rights import is_reserved
-from reportgen.suites.gallery.settings import Settings
-from reportgen.suites.recorder import Recorder
+from reportgen.core.results import Origin, Record
 
-CARDS_ON_A_PAGE = 240
-_JOINS_ON_A_PAGE = 40
-_PAIRS_PLOTTED = 5000
-_THUMBNAIL_SIDE = 320
-_LONGEST_TEXT = 240
+CredentialsState = Literal["absent", "valid", "untrusted", "invalid", "remote"]
 
 
-def save_evidence(
-    settings: Settings,
-    recorder: Recorder,
-    gallery: OpenGallery,
-    number: int,
-    gallery_count: int,
-    findings: Sequence[Finding],
-    sources: Sources,
-) -> dict[str, Any]:
-    """Save one gallery's files, and return its part of the section's details."""
-    rows = [describe_file(found, settings) for found in findings]
-    reasons = [describe_join(join, findings) for join in sources.joins]
-    _save_tables(recorder, gallery, number, rows, sources.joins, reasons)
-    random = np.random.default_rng(recorder.seed)
-    pairs = random.permutation(np.array(sources.compared, np.float32).reshape(-1, 2))[:_PAIRS_PLOTTED]
-    recorder.arrays(f"pairs-{number}", cosine=pairs[:, 0].round(3), agreement=pairs[:, 1].round(3))
+class FileRow(Record):
+    """A row in the table of every file."""
 
-    room = max(4, CARDS_ON_A_PAGE // gallery_count)
-    order = random.permutation(len(findings)).tolist()
-    # The joins by alignment come first, weakest first: they are the ones that could be wrong.
-    joins = sorted(zip(sources.joins, reasons, strict=True), key=lambda item: _strength(item[0]))
-    joins = joins[: max(1, _JOINS_ON_A_PAGE // gallery_count)]
-    if len(findings) <= room:
-        drawn, flagged = list(range(len(findings))), []
-    else:
-        in_joins = [position for join, _ in joins for position in (join.first, join.second)]
-        drawn = sorted(order[: room // 3])
-        doubtful = [position for position in order if _is_flagged(findings[position], settings)][: room // 3]
-        flagged = sorted({*doubtful, *in_joins} - set(drawn))
-    thumbnails = _save_thumbnails(recorder, number, findings, [*drawn, *flagged])
-    repeats = Counter(found.source_number for found in findings)
-
-    def card(position: int) -> dict[str, Any]:
-        row = {key: _clipped(value) if isinstance(value, str) else value for key, value in rows[position].items()}
-        files_of_source = repeats[findings[position].source_number]
-        return row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": files_of_source}
-
-    def side(position: int) -> dict[str, str]:
-        return {"file": _clipped(rows[position]["file"]), "thumbnail": thumbnails.get(position, "")}
-
-    return {
-        "number": number,
-        "title": gallery.title,
-        "candidate": gallery.candidate.name,
-        "files": len(findings),
-        "sources": len(repeats.keys() - {None}),
-        "matching": sum(found.matches for found in findings),
-        "licensed": sum(found.is_licensed for found in findings),
-        "has_receipts": bool(gallery.receipts_file or gallery.credit or gallery.candidate.files),
-        "credentials": dict(Counter(found.credentials.state for found in findings)),
-        "generated": sum(bool(found.generator) for found in findings),
-        "compared": len(sources.compared),
-        "join_count": len(sources.joins),
-        "joins": [{"pair": [side(join.first), side(join.second)], "reason": reason} for join, reason in joins],
-        "drawn": [card(position) for position in drawn],
-        "flagged": [card(position) for position in flagged],
-    }
+    file: str
+    source_number: int | None
+    """Files with the same number count as one source. None where the file is unreadable."""
+    width: int | None
+    height: int | None
+    problem: str
+    classifier_label: str
+    classifier_probability: float | None
+    required_probability: float | None
+    matches: bool | None
+    """None where no content is required."""
+    receipt_label: str
+    author: str
+    licence: str
+    licensed: bool
+    licence_conflicts: str
+    source: str
+    collection: str
+    transformations: str
+    origin: Origin
+    alt_text: str
+    sha256: str
+    hash_ok: bool | None
+    """None where the receipt states no hash."""
+    credentials: CredentialsState
+    signer: str
+    credential_failures: str
+    credential_problem: str
+    generator: str
+    digital_source_type: str
+    origin_conflict: bool
+    prompt: str | None = Field(None, exclude_if=lambda prompt: prompt is None)
+    """None unless the plan publishes prompts."""
 
 
-def _strength(join: Join) -> float:
-    return join.alignment.agreement if join.alignment else math.inf
+class Card(FileRow):
+    """A file as the page shows it."""
+
+    thumbnail: str
+    """Empty where the picture is unreadable or withheld."""
+    files_of_source: int
+
+    def get(self, field: str, default: object = None) -> object:
+        """For users' templates, which may read a card as a mapping."""
+        return self.model_dump().get(field, default)
 
 
-def _clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+class JoinedFile(Record):
+    file: str
+    thumbnail: str
 
 
-def _is_flagged(found: Finding, settings: Settings) -> bool:
-    return bool(
-        found.problem
-        or (settings.require and not found.matches)
-        or found.hash_ok is False
-        or found.credentials.state == "invalid"
-        or found.origin_conflict
-        or found.licence_conflicts
-    )
+class JoinedPair(Record):
+    pair: tuple[JoinedFile, JoinedFile]
+    reason: str
 
 
-def _save_tables(
-    recorder: Recorder,
-    gallery: OpenGallery,
-    number: int,
-    rows: Sequence[dict[str, Any]],
-    joins: Sequence[Join],
-    reasons: Sequence[str],
-) -> None:
-    def columns(keys: Iterable[str]) -> dict[str, list[Any]]:
-        return {key: [row[key] for row in rows] for key in keys}
+class GalleryEvidence(Record):
+    number: int
+    title: str
+    candidate: str
+    files: int
+    sources: int
+    matching: int
+    licensed: int
+    has_receipts: bool
+    credentials: dict[CredentialsState, int]
+    generated: int
+    """The number of files that carry generator metadata."""
+    compared: int
+    """The number of pairs that were aligned."""
+    join_count: int
+    joins: list[JoinedPair]
+    """As many as the page can hold, the least certain first."""
+    drawn: list[Card]
+    """Every file, or a random draw where there are too many."""
+    flagged: list[Card]
+    """Further files that failed a check or were joined."""
 
-    title = gallery.title
-    recorder.table(f"pictures-{number}", f"Every file of {title}", columns(rows[0]))
-    credited = ("file", "author", "licence", "source", "collection", "transformations")
-    recorder.table(f"credits-{number}", f"Credits of {title}", columns(credited))
-    if joins:
-        pairs = {
-            "first": [rows[join.first]["file"] for join in joins],
-            "second": [rows[join.second]["file"] for join in joins],
-            "evidence": [join.evidence for join in joins],
-            "reason": reasons,
-        }
-        recorder.table(f"joins-{number}", f"Files of {title} that are one source", pairs)
-    if gallery.unmatched:
-        recorder.table(f"missing-{number}", f"Receipts of {title} without a file", {"file": gallery.unmatched})
+    @property
+    def shows_every_file(self) -> bool:
+        return len(self.drawn) == self.files
+
+    @property
+    def shows_every_join(self) -> bool:
+        return len(self.joins) == self.join_count
+
+    @property
+    def on_handout(self) -> list[Card]:
+        return self.drawn[:6]
+
+    @property
+    def files_if_doubled(self) -> int:
+        return 2 * self.files
 
 
-def _save_thumbnails(
-    recorder: Recorder, number: int, findings: Sequence[Finding], positions: Sequence[int]
-) -> dict[int, str]:
-    readable = [position for position in positions if findings[position].entry]
-    paths = (findings[position].exhibit.path for position in readable)
-    images = list(
-        parallel_map(lambda path: thumbnail(read_picture(path, _THUMBNAIL_SIDE).pixels, _THUMBNAIL_SIDE), paths)
-    )
-    reserved = {found.source_number for found in findings if is_reserved(found.exhibit.receipt)}
-    pictures = [np.asarray(image) for image in images]
-    allowed = recorder.may_show(pictures, [findings[position].source_number in reserved for position in readable])
-    names = {}
-    for position, image, pixels in compress(zip(readable, images, pictures, strict=True), allowed):
-        names[position] = f"picture-{number}-{position + 1}.jpg"
-        recorder.picture(names[position], image, of=[pixels], quality=82)
-    return names
+class Evidence(Record):
+    require: list[str]
+    required_classes: int
+    classifier: str
+    use: list[str]
+    same_picture: float
+    """The agreement from which two pictures count as one."""
+    show_prompts: bool
+    trusts_signers: bool
+    notes: list[str]
+    galleries: list[GalleryEvidence]

@@ -8,24 +8,25 @@ from matplotlib.ticker import MaxNLocator
 
 from reportgen.core.store import SavedSection
 from reportgen.suites.drawing import COLOURS, INK, MUTED, Chart, legend_below, new_figure, series_style, short
+from reportgen.suites.gallery.evidence import Evidence
 
 
-def draw(saved: SavedSection) -> Iterator[Chart]:
+def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
     yield _overview(saved)
-    if any(gallery["compared"] for gallery in saved.details["galleries"]):
+    if any(gallery.compared for gallery in saved.evidence.galleries):
         yield _pairs(saved)
 
 
-def _overview(saved: SavedSection) -> Chart:
-    galleries = saved.details["galleries"]
+def _overview(saved: SavedSection[Evidence]) -> Chart:
+    galleries = saved.evidence.galleries
     panels = {"matching": "Required\ncontent", "sources": "Distinct\nsources", "licensed": "Licensed\nand credited"}
-    if not saved.details["require"]:
+    if not saved.evidence.require:
         del panels["matching"]
     figure, row_of_axes = new_figure(5.0, 0.95 + 0.44 * len(galleries), columns=len(panels), sharey=True)
     rows = np.arange(len(galleries))
-    files = np.array([gallery["files"] for gallery in galleries])
+    files = np.array([gallery.files for gallery in galleries])
     for axes, (key, title), colour in zip(row_of_axes, panels.items(), COLOURS, strict=False):
-        counts = np.array([gallery[key] for gallery in galleries])
+        counts = np.array([getattr(gallery, key) for gallery in galleries])
         axes.barh(rows, 1, 0.26, color=MUTED, alpha=0.25)
         axes.barh(rows, counts / files, 0.26, color=colour)
         for row, count, total in zip(rows, counts, files, strict=True):
@@ -34,8 +35,8 @@ def _overview(saved: SavedSection) -> Chart:
         axes.grid(False)
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0, pad=8)
-    row_of_axes[0].set_yticks(rows - 0.1, [textwrap.fill(short(gallery["title"], 40), 22) for gallery in galleries])
-    summary = "; ".join(f"{short(g['title'])}: {g['sources']:,} of {g['files']:,}" for g in galleries[:6])
+    row_of_axes[0].set_yticks(rows - 0.1, [textwrap.fill(short(gallery.title, 40), 22) for gallery in galleries])
+    summary = "; ".join(f"{short(g.title)}: {g.sources:,} of {g.files:,}" for g in galleries[:6])
     return Chart(
         "overview",
         figure,
@@ -44,10 +45,10 @@ def _overview(saved: SavedSection) -> Chart:
     )
 
 
-def _pairs(saved: SavedSection) -> Chart:
-    pairs = [saved.arrays(f"pairs-{gallery['number']}") for gallery in saved.details["galleries"]]
+def _pairs(saved: SavedSection[Evidence]) -> Chart:
+    pairs = [saved.arrays(f"pairs-{gallery.number}") for gallery in saved.evidence.galleries]
     cosine, agreement = (np.concatenate([part[key] for part in pairs]) for key in ("cosine", "agreement"))
-    threshold = saved.details["same_picture"]
+    threshold = saved.evidence.same_picture
     joined = agreement >= threshold
     figure, axes = new_figure(4.8, 2.9)
     is_crowded = len(cosine) > 300
@@ -59,7 +60,7 @@ def _pairs(saved: SavedSection) -> Chart:
     axes.axhline(threshold, color=INK, linewidth=0.8, linestyle="--", label=f"Threshold, {threshold:g}")
     axes.xaxis.set_major_locator(MaxNLocator(6))
     axes.set(
-        xlabel=f"Similarity (cosine of {saved.details['classifier']} features)",
+        xlabel=f"Similarity (cosine of {saved.evidence.classifier} features)",
         ylabel="Agreement of aligned detail",
         xlim=(min(float(cosine.min()), 0.5) - 0.04, 1.02),
         ylim=(-0.05, 1.05),
@@ -71,7 +72,7 @@ def _pairs(saved: SavedSection) -> Chart:
             f" Similarity alone could not do it: a pair kept apart reaches {cosine[~joined].max():.2f}, "
             f"and a copy falls to {cosine[joined].min():.2f}."
         )
-    if len(cosine) < (total := sum(gallery["compared"] for gallery in saved.details["galleries"])):
+    if len(cosine) < (total := sum(gallery.compared for gallery in saved.evidence.galleries)):
         caption += f" Shown is a random {len(cosine):,} of the {total:,} pairs."
     alt = f"Agreement against similarity for {len(cosine):,} pairs, of which {joined.sum():,} reach the threshold."
     return Chart("pairs", figure, alt, caption)

@@ -23,7 +23,7 @@ MAX_PICTURES = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class Exhibit:
+class GalleryFile:
     name: str
     path: Path
     receipt: Receipt
@@ -33,7 +33,7 @@ class Exhibit:
 class OpenGallery:
     candidate: Gallery
     title: str
-    exhibits: list[Exhibit]
+    files: list[GalleryFile]
     credit: SharedCredit | None
     receipts_file: Path | None
     unknown_columns: list[str]
@@ -97,10 +97,11 @@ def _open(
     if len(chosen or names) > MAX_PICTURES:
         raise InputError(f"{source.label} has {len(names):,} pictures; the limit for a gallery is {MAX_PICTURES:,}")
     chosen = chosen or [(name, Receipt.model_construct(file=printable(name))) for name in names]
-    exhibits = [
-        Exhibit(printable(name), folder / name, receipt.over(filed.get(name)).over(credit)) for name, receipt in chosen
+    files = [
+        GalleryFile(printable(name), folder / name, receipt.over(filed.get(name)).over(credit))
+        for name, receipt in chosen
     ]
-    return OpenGallery(candidate, title, exhibits, credit, receipts_file, unknown_columns, unmatched)
+    return OpenGallery(candidate, title, files, credit, receipts_file, unknown_columns, unmatched)
 
 
 def start_receipts(folder: Path, out: Path | None = None) -> tuple[Path, int]:

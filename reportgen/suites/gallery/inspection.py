@@ -1,7 +1,7 @@
 """Everything that is found out about each file of a gallery."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +19,7 @@ from reportgen.networks.encoders import Encoder
 from reportgen.networks.extraction import embed
 from reportgen.suites.gallery.copies import Sources
 from reportgen.suites.gallery.credentials import Credentials, CredentialsReader
-from reportgen.suites.gallery.folders import Exhibit, OpenGallery
+from reportgen.suites.gallery.folders import GalleryFile, OpenGallery
 from reportgen.suites.gallery.licences import Licence, read_licence
 from reportgen.suites.gallery.metadata import GeneratorMetadata, read_metadata, synthetic_types
 from reportgen.suites.gallery.settings import Settings
@@ -30,8 +30,10 @@ _GREY = 1.0
 
 
 @dataclass(slots=True)
-class Finding:
-    exhibit: Exhibit
+class Inspection:
+    """What is found out about one file."""
+
+    file: GalleryFile
     licence: Licence
     licence_conflicts: list[str]
     declared_real: bool
@@ -51,12 +53,12 @@ class Finding:
 
     @property
     def is_licensed(self) -> bool:
-        return self.licence.granted and bool(self.exhibit.receipt.author)
+        return self.licence.granted and bool(self.file.receipt.author)
 
     @property
     def hash_ok(self) -> bool | None:
         """None where the receipt states no hash."""
-        stated = self.exhibit.receipt.sha256
+        stated = self.file.receipt.sha256
         return stated == self.sha256 if stated else None
 
     @property
@@ -74,52 +76,75 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class InspectedGallery:
+    """What the suite's metrics are computed from."""
+
+    opened: OpenGallery
+    inspections: list[Inspection]
+    sources: Sources
+
+    def __len__(self) -> int:
+        return len(self.inspections)
+
+    def count(self, condition: Callable[[Inspection], object]) -> int:
+        return sum(1 for found in self.inspections if condition(found))
+
+    @property
+    def unreadable(self) -> int:
+        return self.count(lambda found: found.entry is None)
+
+    @property
+    def source_count(self) -> int:
+        return len({found.source_number for found in self.inspections if found.entry})
+
+
+@dataclass(frozen=True)
 class Inspector:
     settings: Settings
     encoder: Encoder
     credentials: CredentialsReader
     device: str
 
-    def inspect(self, gallery: OpenGallery) -> tuple[list[Finding], Sources]:
-        findings = []
-        with progress(f"{gallery.title}: provenance", len(gallery.exhibits)) as advance:
-            for finding in parallel_map(lambda exhibit: self._read(exhibit, gallery), gallery.exhibits):
-                findings.append(finding)
+    def inspect(self, gallery: OpenGallery) -> InspectedGallery:
+        inspections = []
+        with progress(f"{gallery.title}: provenance", len(gallery.files)) as advance:
+            for found in parallel_map(lambda file: self._read(file, gallery), gallery.files):
+                inspections.append(found)
                 advance(1)
-        features = self._classify(gallery, findings)
-        return findings, _join_sources(findings, features)
+        features = self._classify(gallery, inspections)
+        return InspectedGallery(gallery, inspections, _join_sources(inspections, features))
 
-    def _read(self, exhibit: Exhibit, gallery: OpenGallery) -> Finding:
-        licence, origin = read_licence(exhibit.receipt.licence), exhibit.receipt.origin
+    def _read(self, file: GalleryFile, gallery: OpenGallery) -> Inspection:
+        licence, origin = read_licence(file.receipt.licence), file.receipt.origin
         declared_real = (gallery.candidate.origin if origin == "unstated" else origin) == "real"
-        finding = Finding(exhibit, licence, licence.conflicts(self.settings.use), declared_real)
+        found = Inspection(file, licence, licence.conflicts(self.settings.use), declared_real)
         try:
-            finding.sha256 = file_digest(exhibit.path)
-            finding.credentials = self.credentials.read(exhibit.path)
-            finding.metadata = read_metadata(exhibit.path)
+            found.sha256 = file_digest(file.path)
+            found.credentials = self.credentials.read(file.path)
+            found.metadata = read_metadata(file.path)
             # Decoding at twice the size keeps JPEG's coarse scaling out of the detail that is compared.
-            pixels = read_picture(exhibit.path, 2 * SKETCH_SIDE).rgb
-            finding.sketch = sketch(pixels)
-            finding.is_grey = bool(np.ptp(pixels[::8, ::8], axis=2).mean() < _GREY)
+            pixels = read_picture(file.path, 2 * SKETCH_SIDE).rgb
+            found.sketch = sketch(pixels)
+            found.is_grey = bool(np.ptp(pixels[::8, ::8], axis=2).mean() < _GREY)
         except (OSError, UnreadableError) as error:
-            finding.problem = getattr(error, "strerror", None) or str(error)
-        return finding
+            found.problem = getattr(error, "strerror", None) or str(error)
+        return found
 
-    def _classify(self, gallery: OpenGallery, findings: Sequence[Finding]) -> dict[int, np.ndarray]:
+    def _classify(self, gallery: OpenGallery, inspections: Sequence[Inspection]) -> dict[int, np.ndarray]:
         """Name each picture's subject. Returns the features of the readable ones, by position."""
         samples = [
-            Sample(found.exhibit.name, UnreadableError(found.problem) if found.problem else found.exhibit.path)
-            for found in findings
+            Sample(found.file.name, UnreadableError(found.problem) if found.problem else found.file.path)
+            for found in inspections
         ]
-        digest = digest_of("gallery", [(found.exhibit.name, found.sha256) for found in findings])
+        digest = digest_of("gallery", [(found.file.name, found.sha256) for found in inspections])
         embedding = embed(
             ImageSet(gallery.title, lambda: iter(samples), len(samples)), digest, self.encoder, self.device
         )
         required = required_classes(self.settings.require)
         for entry in embedding.unreadable:
-            findings[entry.position].problem = entry.problem
+            inspections[entry.position].problem = entry.problem
         for row, entry in enumerate(embedding.entries):
-            found, probabilities = findings[entry.position], softmax(embedding.outputs["logits"][row])
+            found, probabilities = inspections[entry.position], softmax(embedding.outputs["logits"][row])
             top = int(probabilities.argmax())
             found.entry, found.top_class, found.top_probability = entry, class_names()[top], float(probabilities[top])
             if required:
@@ -129,20 +154,20 @@ class Inspector:
 
 
 def _source_key(written: str) -> str:
-    """One address, however it was pasted. "Own work" names no original."""
+    """An address without its scheme, `www.` and last slash. Empty for phrases such as "own work"."""
     if re.fullmatch(r"(my )?own( work| photo(graph)?)?|self|me|original", written, re.IGNORECASE):
         return ""
     return written.removeprefix("https://").removeprefix("http://").removeprefix("www.").rstrip("/")
 
 
-def _join_sources(findings: Sequence[Finding], features: dict[int, np.ndarray]) -> Sources:
-    sources = Sources.apart(len(findings))
-    sources.join_equal([found.entry and found.sha256 for found in findings], "bytes")
-    sources.join_equal([found.entry and found.entry.key for found in findings], "pixels")
-    sources.join_equal([found.entry and _source_key(found.exhibit.receipt.source) for found in findings], "receipt")
+def _join_sources(inspections: Sequence[Inspection], features: dict[int, np.ndarray]) -> Sources:
+    sources = Sources.apart(len(inspections))
+    sources.join_equal([found.entry and found.sha256 for found in inspections], "bytes")
+    sources.join_equal([found.entry and found.entry.key for found in inspections], "pixels")
+    sources.join_equal([found.entry and _source_key(found.file.receipt.source) for found in inspections], "receipt")
     # One file stands for all that have its pixels.
     distinct: dict[str, tuple[int, Image.Image]] = {}
-    for position, found in enumerate(findings):
+    for position, found in enumerate(inspections):
         if found.entry and found.sketch:
             distinct.setdefault(found.entry.key, (position, found.sketch))
         found.sketch = None
@@ -150,7 +175,7 @@ def _join_sources(findings: Sequence[Finding], features: dict[int, np.ndarray]) 
     sketches = [image for _, image in distinct.values()]
     sources.join_edited(positions, np.array([features[position] for position in positions]), sketches)
     numbers: dict[int, int] = {}
-    for position, found in enumerate(findings):
+    for position, found in enumerate(inspections):
         if found.entry:
             found.source_number = numbers.setdefault(sources.groups[position], len(numbers) + 1)
     return sources

@@ -8,7 +8,7 @@ from reportgen.inputs.file_index import folded
 from reportgen.inputs.receipts import Receipt
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.suites.gallery.folders import OpenGallery, open_galleries
-from reportgen.suites.gallery.inspection import Finding
+from reportgen.suites.gallery.inspection import Inspection
 from reportgen.suites.gallery.licences import read_licence, reserves_rights
 from reportgen.suites.gallery.settings import Settings
 from reportgen.suites.privacy import PrivateSet
@@ -24,7 +24,7 @@ def is_reserved(receipt: Receipt) -> bool:
 def private_sets(settings: Settings) -> Iterator[PrivateSet]:
     sources = (source for candidate in settings.candidates for source in candidate.path)
     for source, gallery in zip(sources, open_galleries(settings), strict=True):
-        if samples := [Sample(file.name, file.path) for file in gallery.exhibits if is_reserved(file.receipt)]:
+        if samples := [Sample(file.name, file.path) for file in gallery.files if is_reserved(file.receipt)]:
             digest = digest_of("reserved", source.digest, [sample.name for sample in samples])
             yield PrivateSet(ImageSet(gallery.title, samples.__iter__, len(samples)), digest)
 
@@ -35,13 +35,13 @@ class Credits:
     def __init__(self) -> None:
         self._claims: defaultdict[tuple[str, str], list[tuple[OpenGallery, str, str]]] = defaultdict(list)
 
-    def add(self, gallery: OpenGallery, findings: Sequence[Finding]) -> None:
-        for found in findings:
-            receipt = found.exhibit.receipt
+    def add(self, gallery: OpenGallery, inspections: Sequence[Inspection]) -> None:
+        for found in inspections:
+            receipt = found.file.receipt
             origin = "" if receipt.origin == "unstated" else receipt.origin
             for field, value in {"authors": receipt.author, "licences": found.licence.name, "origins": origin}.items():
                 if value and found.entry:
-                    self._claims[found.entry.key, field].append((gallery, found.exhibit.name, folded(value)))
+                    self._claims[found.entry.key, field].append((gallery, found.file.name, folded(value)))
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         """A candidate, and how its credit for a picture is contradicted. A constructed set contradicts only itself."""

@@ -1,8 +1,8 @@
 """The `gallery` section of a plan."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from reportgen.core.gates import Gate
 from reportgen.core.models import OneOrMore
@@ -12,8 +12,6 @@ from reportgen.suites.gallery.licences import Use
 from reportgen.suites.gallery.oxford_pets import is_oxford_pets
 from reportgen.suites.gallery.subjects import classes_of
 from reportgen.suites.settings import Candidate, SuiteSettings
-
-_NEEDS = {"content": "require", "licence_conflicts": "use"}
 
 
 class SharedCredit(Credit):
@@ -74,13 +72,6 @@ class Settings(SuiteSettings):
         for word in words:
             classes_of(word)
         return words
-
-    @model_validator(mode="after")
-    def _metrics_can_be_measured(self) -> Self:
-        for metric in (self.rank_by, *(gate.metric for gate in self.gates)):
-            if metric in _NEEDS and not getattr(self, _NEEDS[metric]):
-                raise ValueError(f"{metric} is measured only where '{_NEEDS[metric]}' is set")
-        return self
 
     def all_gates(self) -> list[Gate]:
         if not self.use or any(gate.metric == "licence_conflicts" for gate in self.gates):

@@ -1,15 +1,19 @@
 """The gallery suite's parts."""
 
-from reportgen.suites.gallery.catalog import METRICS
+from reportgen.suites import metrics_in
+from reportgen.suites.gallery import metrics
+from reportgen.suites.gallery.evidence import Evidence
+from reportgen.suites.gallery.findings import Findings
 from reportgen.suites.gallery.settings import Settings
-from reportgen.suites.suite import Suite, UntypedEvidence, lazy, without_code
+from reportgen.suites.suite import Suite, lazy
 
-SUITE: Suite[Settings, UntypedEvidence] = Suite(
+SUITE: Suite[Settings, Evidence] = Suite(
     settings=Settings,
-    evidence=UntypedEvidence,
-    metrics=without_code(METRICS),
+    evidence=Evidence,
+    metrics=metrics_in(metrics),
     measure=lazy(f"{__package__}.measure", "measure"),
     draw=lazy(f"{__package__}.figures", "draw"),
+    findings=Findings,
     weights=lazy(f"{__package__}.measure", "weights_for"),
-    private_sets=lazy(f"{__package__}.measure", "private_sets"),
+    private_sets=lazy(f"{__package__}.rights", "private_sets"),
 )

@@ -1,7 +1,7 @@
-"""Short vectors of a picture's coarse light and shade, for finding the picture that another was cut from.
+"""Descriptors of a picture's layout: its lowest DCT coefficients. They find the picture that another was cut from.
 
-A network's features move more under a crop than they differ between similar pictures. These do not: some part of the
-original has nearly the same layout as the whole of the copy.
+Cropping changes a network's features more than similar pictures differ in them. But some crop of the original has
+nearly the same descriptor as the whole of the copy.
 """
 
 import functools
@@ -30,7 +30,7 @@ def _bases() -> np.ndarray:
     return np.array(bases, np.float32)
 
 
-def _layouts(pixels: np.ndarray, bases: np.ndarray) -> np.ndarray:
+def _descriptors(pixels: np.ndarray, bases: np.ndarray) -> np.ndarray:
     # Photographs have amplitudes that fall with frequency, and the weights even them out.
     weights = np.hypot(*np.ogrid[:_COSINES, :_COSINES]).astype(np.float32)
     return unit_rows(((bases @ pixels)[:, None] @ bases.swapaxes(1, 2) * weights).reshape(-1, _COSINES**2))
@@ -40,13 +40,13 @@ def _small(sketch: Image.Image) -> np.ndarray:
     return np.asarray(sketch.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR), np.float32)
 
 
-def whole_layouts(sketch: Image.Image) -> np.ndarray:
+def whole_descriptors(sketch: Image.Image) -> np.ndarray:
     """Two unit rows: the grey picture as it is, and mirrored."""
     pixels = _small(sketch)
-    return np.concatenate([_layouts(view, _bases()[:1]) for view in (pixels, pixels[:, ::-1])])
+    return np.concatenate([_descriptors(view, _bases()[:1]) for view in (pixels, pixels[:, ::-1])])
 
 
-def part_layouts(sketch: Image.Image) -> np.ndarray:
+def crop_descriptors(sketch: Image.Image) -> np.ndarray:
     """A unit row for each of a hundred crops of a grey picture, and one for it upside down."""
     pixels = _small(sketch)
-    return np.concatenate([_layouts(pixels, _bases()), _layouts(pixels[::-1], _bases()[:1])])
+    return np.concatenate([_descriptors(pixels, _bases()), _descriptors(pixels[::-1], _bases()[:1])])

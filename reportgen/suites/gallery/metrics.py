@@ -1,10 +1,29 @@
-"""What the gallery suite measures."""
+"""The metrics of the gallery suite, in the order of its tables."""
+
+from typing import TYPE_CHECKING
 
 from reportgen.core.results import About
 from reportgen.suites.checks import UNREADABLE
+from reportgen.suites.metric import Metric, Result, Score, Undefined
 
-METRICS = {
-    "sources": About(
+if TYPE_CHECKING:
+    from reportgen.suites.gallery.inspection import InspectedGallery
+
+GalleryMetric = Metric["InspectedGallery"]
+
+
+def _share(gallery: "InspectedGallery", count: int) -> Result:
+    # A gallery is a census, not a sample, so its shares have no interval.
+    return Score.share(count, len(gallery), independent=False)
+
+
+def _count_of_readable(gallery: "InspectedGallery", count: int) -> Score:
+    return Score(count, len(gallery), left_out=gallery.unreadable)
+
+
+SOURCES = GalleryMetric(
+    "sources",
+    About(
         label="Distinct sources",
         question="diversity",
         kind="count",
@@ -15,7 +34,12 @@ METRICS = {
         blind_spot="Two photographs of one dog are two sources. A copy that was rotated, redrawn or cut to less than "
         "half its width is missed, and nothing is compared with pictures outside the gallery.",
     ),
-    "files": About(
+    lambda gallery: _count_of_readable(gallery, gallery.source_count),
+)
+
+FILES = GalleryMetric(
+    "files",
+    About(
         label="Files",
         question="diversity",
         kind="count",
@@ -24,7 +48,12 @@ METRICS = {
         meaning="The number of picture files, readable or not. Every share here is out of this number.",
         blind_spot="Distinct files need not be distinct pictures.",
     ),
-    "variety": About(
+    lambda gallery: Score(len(gallery), len(gallery)),
+)
+
+VARIETY = GalleryMetric(
+    "variety",
+    About(
         label="Variety",
         question="diversity",
         kind="share",
@@ -33,7 +62,12 @@ METRICS = {
         formula=r"\frac{\text{sources}}{\text{files}}",
         blind_spot="A gallery of one picture scores 100%.",
     ),
-    "content": About(
+    lambda gallery: _share(gallery, gallery.source_count),
+)
+
+CONTENT = GalleryMetric(
+    "content",
+    About(
         label="Required content",
         question="fidelity",
         kind="share",
@@ -46,7 +80,13 @@ METRICS = {
         blind_spot="One good picture repeated scores 100%. The classifier names one main subject, knows only "
         "ImageNet's classes, and cannot tell a photograph from a generated picture.",
     ),
-    "unreadable": About(
+    lambda gallery: _share(gallery, gallery.count(lambda found: found.matches)),
+    needs=("require", "classifier"),
+)
+
+UNREADABLE_FILES = GalleryMetric(
+    "unreadable",
+    About(
         label="Unreadable",
         question="fidelity",
         kind="share",
@@ -55,7 +95,12 @@ METRICS = {
         meaning="The share of files that could not be decoded. They stay in the denominator of every share.",
         blind_spot="A blank picture is readable.",
     ),
-    "missing_alt_text": About(
+    lambda gallery: _share(gallery, gallery.unreadable),
+)
+
+MISSING_ALT_TEXT = GalleryMetric(
+    "missing_alt_text",
+    About(
         label="Missing alt text",
         question="utility",
         kind="count",
@@ -63,7 +108,12 @@ METRICS = {
         meaning="The number of files with no description for readers who cannot see them.",
         blind_spot="Any text counts, whether or not it describes the picture.",
     ),
-    "licensed": About(
+    lambda gallery: Score(gallery.count(lambda found: not found.file.receipt.alt_text), len(gallery)),
+)
+
+LICENSED = GalleryMetric(
+    "licensed",
+    About(
         label="Licensed and credited",
         question="provenance",
         kind="share",
@@ -74,7 +124,19 @@ METRICS = {
         blind_spot="A receipt is a claim, and nobody was asked whether it is true. "
         "A licence is no evidence of novelty.",
     ),
-    "hash_ok": About(
+    lambda gallery: _share(gallery, gallery.count(lambda found: found.is_licensed)),
+)
+
+
+def _hash_ok(gallery: "InspectedGallery") -> Result:
+    if not gallery.count(lambda found: found.file.receipt.sha256):
+        return Undefined("no receipt states a SHA-256", len(gallery))
+    return _share(gallery, gallery.count(lambda found: found.hash_ok))
+
+
+HASH_OK = GalleryMetric(
+    "hash_ok",
+    About(
         label="Hash matches",
         question="provenance",
         kind="share",
@@ -83,7 +145,12 @@ METRICS = {
         blind_spot="A hash identifies bytes. It does not say who made them, and whoever can change a file can often "
         "change its receipt.",
     ),
-    "missing_files": About(
+    _hash_ok,
+)
+
+MISSING_FILES = GalleryMetric(
+    "missing_files",
+    About(
         label="Receipts without a file",
         question="provenance",
         kind="count",
@@ -91,7 +158,12 @@ METRICS = {
         meaning="The number of receipts that name no picture in the gallery.",
         blind_spot="A picture that was removed together with its receipt leaves no trace.",
     ),
-    "licence_conflicts": About(
+    lambda gallery: Score(len(gallery.opened.unmatched), len(gallery)),
+)
+
+LICENCE_CONFLICTS = GalleryMetric(
+    "licence_conflicts",
+    About(
         label="Licences to review",
         question="provenance",
         kind="count",
@@ -101,7 +173,13 @@ METRICS = {
         blind_spot="It reads a licence's name, not its text, and is not legal advice. It knows nothing of the rights "
         "of the people and things pictured.",
     ),
-    "credentials_invalid": About(
+    lambda gallery: Score(gallery.count(lambda found: found.licence_conflicts), len(gallery)),
+    needs=("use",),
+)
+
+CREDENTIALS_INVALID = GalleryMetric(
+    "credentials_invalid",
+    About(
         label="Invalid credentials",
         question="provenance",
         kind="count",
@@ -112,7 +190,12 @@ METRICS = {
         "The check is offline, so it cannot ask whether a certificate was revoked.",
         source="Coalition for Content Provenance and Authenticity, C2PA Technical Specification",
     ),
-    "generator_metadata": About(
+    lambda gallery: _count_of_readable(gallery, gallery.count(lambda found: found.credentials.state == "invalid")),
+)
+
+GENERATOR_METADATA = GalleryMetric(
+    "generator_metadata",
+    About(
         label="Generator metadata",
         question="provenance",
         kind="count",
@@ -122,7 +205,12 @@ METRICS = {
         blind_spot="Absent metadata proves nothing: a screenshot removes it. Anyone can also write it into a real "
         "photograph.",
     ),
-    "origin_conflicts": About(
+    lambda gallery: _count_of_readable(gallery, gallery.count(lambda found: found.generator)),
+)
+
+ORIGIN_CONFLICTS = GalleryMetric(
+    "origin_conflicts",
+    About(
         label="Origin conflicts",
         question="provenance",
         kind="count",
@@ -131,4 +219,5 @@ METRICS = {
         "declares them real.",
         blind_spot="It finds only those who left the metadata in.",
     ),
-}
+    lambda gallery: _count_of_readable(gallery, gallery.count(lambda found: found.origin_conflict)),
+)
