@@ -168,11 +168,18 @@ def test_the_page(kind, fault, random):
     assert ("patterns.png" in page) == (kind == "flags")  # Learnt letters are the reference's own pixels.
 
 
+def test_draws_that_share_images_are_charted_without_an_interval(random):
+    images = many(PAINTERS["alphabet"], 6, random)
+    reportgen.scm("alphabet", {"name": "overlapping", "path": [images[:4], images[2:]]})
+    page = Path("report/docs/scm.md").read_text(encoding="utf-8")
+    assert "give no interval" in page and "overview" in page
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (("flags", "--gate", "pairs >= 0.9"), "'pairs' is not measured for flags"),
-        (("flags", "--gate", "repeats <= 0.1"), "only when 'reference' is set"),
+        (("flags", "--gate", "repeats <= 0.1"), "repeats needs a 'reference' set"),
         (("flags", "--fid", "10"), "needs a 'reference'"),
         (("flags", "--encoder", "inception"), "did you mean"),
         (("voronoi", "--patterns", "set"), "no patterns"),

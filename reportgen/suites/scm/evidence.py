@@ -1,85 +1,120 @@
-"""The pictures and tables that show a set's failures."""
+"""What the page needs beyond the measurements, and what it concludes from them."""
 
-from collections.abc import Mapping
-from itertools import compress
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
-from PIL import Image
-from scipy import ndimage
+from reportgen.core.results import Record
+from reportgen.core.store import SavedSection
+from reportgen.suites.scm.kinds import Kind
 
-from reportgen.inputs.samples import ImageSet
-from reportgen.inputs.thumbnails import contact_sheet
-from reportgen.suites.recorder import Recorder
-from reportgen.suites.scm.checker import Checker
-from reportgen.suites.scm.judging import worst_rows
-from reportgen.suites.scm.reading import Readings, images_at
-
-_MARK = (255, 140, 0)
-_FRACTIONAL = {"intensity", "texture", "shade_order", "flat_shading", "legible", "morans_i", "correlation", "noise"}
+Rates = dict[str, tuple[float, float, float]]
+"""For `valid` and each rule, the share of images that keep it and the ends of its interval."""
+PatternSource = Literal["given", "learnt", "built-in"]
+_STEADY_FID_FROM = 1000
 
 
-def overlay(pixels: np.ndarray, marks: np.ndarray) -> Image.Image:
-    """The image with each marked place outlined."""
-    padded = np.pad(marks, 2)
-    inner = (ndimage.minimum_filter(padded, 5) == ndimage.maximum_filter(padded, 5))[2:-2, 2:-2]
-    coloured = np.repeat(pixels[..., None], 3, axis=2)
-    coloured[(marks > 0) & ~inner] = _MARK
-    return Image.fromarray(coloured)
+class Tally(Record):
+    """A count that the rules fix for every image."""
+
+    label: str
+    legal: list[int]
+
+    @property
+    def legal_in_words(self) -> str:
+        *others, last = map(str, self.legal)
+        return f"{', '.join(others)} or {last}" if others else last
 
 
-def save_pictures(
-    recorder: Recorder,
-    index: int,
-    images: ImageSet,
-    readings: Readings,
-    checker: Checker,
-    limits: Mapping[str, float],
-    repeated: list[str | None] | None,
-) -> list[dict[str, Any]]:
-    """Save a random draw and the worst images with overlays. Returns what the page says about the latter."""
-    count = 4 if len(recorder.section.candidates) <= 8 else 2  # Keeps the page light.
-    worst = worst_rows(readings, limits, count)
-    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:count].tolist()
-    pixels = dict(images_at(images, [*drawn, *(int(readings.positions[row]) for row, _ in worst)]))
-    is_repeat = [bool(repeated and repeated[row]) for row in np.searchsorted(readings.positions, list(pixels))]
-    pixels = dict(compress(pixels.items(), recorder.may_show(list(pixels.values()), is_repeat)))
-    if tiles := [pixels[position] for position in drawn if position in pixels]:
-        recorder.picture(f"random-{index}.webp", contact_sheet(tiles, count, 192, 8), of=tiles, quality=50)
-    shown = []
-    for rank, (row, rule) in enumerate(worst):
-        position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
-        if position in pixels:
-            marks = checker.marks(pixels[position], rule, limits[rule])
-            recorder.picture(file, overlay(pixels[position], marks), of=[pixels[position]], quality=60)
-        shown.append(
-            {
-                "file": file,
-                "name": readings.names[position][-80:],
-                "rule": rule,
-                "score": float(readings.columns[rule][row] / (limits[rule] or 1)),
-                "tally": int(readings.columns[checker.tally[0]][row]),
-            }
-        )
-    return shown
+class Ensemble(Record):
+    """A set as a whole, over all its draws. The means are None where no image could be judged."""
+
+    judged: int
+    shares: list[float] | None = None
+    tally: list[tuple[int, int]]
+    """Each value of the tally, with the number of images that have it."""
+    tally_mean: float | None = None
+    tally_legal: float | None = None
 
 
-def image_table(
-    readings: Readings, kept: Mapping[str, np.ndarray], repeated: list[str | None] | None
-) -> dict[str, list[Any]]:
-    """A row for every image, judged or not."""
+class ReferenceSet(Ensemble):
+    n: int
+    rates: Rates
 
-    def whole_set(values: list[Any]) -> list[Any]:
-        column = np.full(len(readings.names), None)
-        column[readings.positions] = values
-        return column.tolist()
 
-    table: dict[str, list[Any]] = {"image": readings.names}
-    table |= {rule: keeps.astype(int).tolist() for rule, keeps in kept.items()}
-    for key, values in readings.columns.items():
-        tidy = values.round(4) if key in _FRACTIONAL else values.astype(int)
-        table[f"{key}_score" if key in kept else key] = whole_set(tidy.tolist())
-    if repeated is not None:
-        table["repeats"] = whole_set(repeated)
-    table["problem"] = [readings.problems.get(position) for position in range(len(readings.names))]
-    return table
+class WorstImage(Record):
+    file: str
+    name: str
+    rule: str
+    score: float
+    """A number of mistakes, or a multiple of the rule's tolerance."""
+    tally: int
+
+
+class CandidateSet(Ensemble):
+    name: str
+    draws: int
+    rates: Rates | None
+    """None for several draws, whose mean has an interval of another kind."""
+    worst: list[WorstImage]
+
+
+class FidSubset(Record):
+    encoder: str
+    n: int
+    baseline: float | None
+    """The FID of other images of the reference."""
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.n < _STEADY_FID_FROM
+
+
+class Evidence(Record):
+    kind: Kind
+    rules: list[str]
+    patterns: PatternSource | None
+    widened: dict[str, float]
+    false_alarm: float
+    classes: list[str]
+    expected: list[float]
+    tally: Tally
+    reference: ReferenceSet | None
+    sets: list[CandidateSet]
+    fid: FidSubset | None
+
+    @property
+    def rate_keys(self) -> list[str]:
+        return ["valid", *self.rules]
+
+    @property
+    def judged_sets(self) -> list[CandidateSet]:
+        return [found for found in self.sets if found.judged]
+
+    @property
+    def has_several_draws(self) -> bool:
+        return any(found.draws > 1 for found in self.sets)
+
+
+@dataclass(frozen=True)
+class Findings:
+    has_real_fid: bool
+    """Whether the table of FID shows what real images score."""
+    lowest_rate: float
+    """Of the first set's rules, as is the product."""
+    product_of_rates: float
+    rule_of_three: float
+    """The 95% upper bound on the failure rate, had every image of the first set been valid."""
+
+
+def findings(saved: SavedSection[Evidence]) -> Findings:
+    evidence, first = saved.evidence, saved.evidence.sets[0].name
+    rates = [saved.value(first, rule) or 0.0 for rule in evidence.rules]
+    valid = saved.find(first, "valid")
+    real = [saved.value(candidate.name, "fid") for candidate in saved.section.candidates if candidate.origin == "real"]
+    return Findings(
+        has_real_fid=any(fid is not None for fid in (*real, evidence.fid and evidence.fid.baseline)),
+        lowest_rate=min(rates),
+        product_of_rates=math.prod(rates),
+        rule_of_three=min(3 / valid.n, 1) if valid and valid.n else 1,
+    )

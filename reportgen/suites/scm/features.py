@@ -8,9 +8,18 @@ from reportgen import metrics
 from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import Encoder
-from reportgen.networks.extraction import embed
+from reportgen.networks.extraction import Embedding, embed
+from reportgen.suites.metric import Result, Score, Undefined
 from reportgen.suites.recorder import Recorder
+from reportgen.suites.scm.evidence import FidSubset
 from reportgen.suites.scm.settings import Settings
+
+
+def fid_of(sets: tuple[np.ndarray, Embedding]) -> Result:
+    real, found = sets
+    if min(n := len(found.entries), len(real)) < 2:
+        return Undefined("it needs two readable images in each set", n)
+    return Score(metrics.fid(real, found.outputs["features"]), n, left_out=len(found.unreadable))
 
 
 def record_fid(
@@ -19,7 +28,7 @@ def record_fid(
     encoder: Encoder,
     reference: ImageSet,
     sets: Sequence[Mapping[Source, ImageSet]],
-) -> None:
+) -> FidSubset:
     assert settings.reference and settings.fid
     recorder.encoder(encoder)
     # A real candidate already shows what valid images score. Otherwise more of the reference has to.
@@ -32,19 +41,7 @@ def record_fid(
     for candidate, draws in zip(settings.candidates, sets, strict=True):
         for source, images in draws.items():
             found = embed(images, source.digest, encoder, recorder.device, seed=recorder.seed, limit=settings.fid)
-            n = len(found.entries)
-            if min(n, len(first)) < 2:
-                recorder.undefined(candidate.name, "fid", "it needs two readable images in each set", n, encoder.name)
-                continue
-            recorder.value(
-                candidate.name,
-                "fid",
-                metrics.fid(first, found.outputs["features"]),
-                n,
-                encoder=encoder.name,
-                left_out=len(found.unreadable),
-                substitute=encoder.substitute,
-            )
+            recorder.record(candidate.name, "fid", fid_of((first, found)), encoder.name, substitute=encoder.substitute)
     baseline = float(metrics.fid(first, second)) if len(second) == settings.fid else None
-    recorder.details["fid"] = {"encoder": encoder.name, "n": len(first), "baseline": baseline}
     recorder.protocol["FID"] = f"{encoder.name}; {encoder.preprocessing.description}; {settings.fid:,} images a set"
+    return FidSubset(encoder=encoder.name, n=len(first), baseline=baseline)

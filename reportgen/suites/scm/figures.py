@@ -1,7 +1,6 @@
 """The charts of the scm suite."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
@@ -9,27 +8,29 @@ from matplotlib.ticker import PercentFormatter
 from reportgen.core.intervals import interval_of
 from reportgen.core.store import SavedSection
 from reportgen.suites.drawing import INK, MUTED, Chart, legend_below, new_figure, series_style, short
+from reportgen.suites.scm.evidence import CandidateSet, Evidence
 
 _MOST_SETS = 8
 
 
-def draw(saved: SavedSection) -> Iterator[Chart]:
-    sets = saved.details["sets"][:_MOST_SETS]
-    note = f" The first {_MOST_SETS} sets are drawn." if len(saved.details["sets"]) > _MOST_SETS else ""
+def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
+    sets = saved.evidence.sets[:_MOST_SETS]
+    note = f" The first {_MOST_SETS} sets are drawn." if len(saved.evidence.sets) > _MOST_SETS else ""
     yield _overview(saved, sets, note)
-    if any(found["judged"] for found in sets):
-        yield _ensemble(saved.details, sets, note)
+    if any(found.judged for found in sets):
+        yield _ensemble(saved.evidence, sets, note)
 
 
-def _overview(saved: SavedSection, sets: list[dict[str, Any]], note: str) -> Chart:
-    rules = [*saved.details["rules"], "valid"]
+def _overview(saved: SavedSection[Evidence], sets: list[CandidateSet], note: str) -> Chart:
+    rules = [*saved.evidence.rules, "valid"]
     series = []
     for index, found in enumerate(sets):
-        measured = [rate for rule in rules if (rate := saved.find(found["name"], rule))]
-        rates = [(rate.value, *(interval_of(rate) or ())) for rate in measured]
-        series.append((short(found["name"]), series_style(index), rates))
-    if reference := saved.details["reference"]:
-        rates = [reference["rates"][rule] for rule in rules]
+        measured = [rate for rule in rules if (rate := saved.find(found.name, rule))]
+        # Draws that share samples give no interval.
+        rates = [(rate.value, *(interval_of(rate) or (rate.value, rate.value))) for rate in measured]
+        series.append((short(found.name), series_style(index), rates))
+    if reference := saved.evidence.reference:
+        rates = [reference.rates[rule] for rule in rules]
         series.append(("reference", {"color": MUTED, "marker": "o", "markerfacecolor": "none"}, rates))
     figure, axes = new_figure(height=0.7 + len(rules) * (0.2 + 0.08 * len(series)))
     for place, (label, style, rates) in enumerate(series):
@@ -46,30 +47,30 @@ def _overview(saved: SavedSection, sets: list[dict[str, Any]], note: str) -> Cha
     return Chart(
         "overview",
         figure,
-        f"The share of each set's images that keep each {saved.details['kind']} rule",
+        f"The share of each set's images that keep each {saved.evidence.kind} rule",
         f"Further right is better. A valid image keeps every rule. Lines are 95% intervals.{note}",
     )
 
 
-def _ensemble(details: dict[str, Any], sets: list[dict[str, Any]], note: str) -> Chart:
+def _ensemble(evidence: Evidence, sets: list[CandidateSet], note: str) -> Chart:
     figure, (whole, single) = new_figure(height=4.2, rows=2)
-    places, legal = np.arange(len(details["classes"])), details["tally"]["legal"]
-    whole.hlines(details["expected"], places - 0.42, places + 0.42, color=INK, linewidth=1, label="by the rules")
+    places, legal = np.arange(len(evidence.classes)), evidence.tally.legal
+    whole.hlines(evidence.expected, places - 0.42, places + 0.42, color=INK, linewidth=1, label="by the rules")
     single.vlines(legal, 0, 1, transform=single.get_xaxis_transform(), color=INK, linewidth=1)
     for index, found in enumerate(sets):
-        if found["judged"]:
+        if found.judged:
             style = {"linestyle": "none", **series_style(index)}
             offset = 0.7 * ((index + 0.5) / len(sets) - 0.5)
-            whole.plot(places + offset, found["shares"], label=short(found["name"]), **style)
-            values, counts = np.array(found["tally"]).T
-            single.plot(values, counts / found["judged"], markersize=4, **style)
-    is_alphabet = details["kind"] == "alphabet"
-    whole.set_xticks(places, details["classes"])
+            whole.plot(places + offset, found.shares, label=short(found.name), **style)
+            values, counts = np.array(found.tally).T
+            single.plot(values, counts / found.judged, markersize=4, **style)
+    is_alphabet = evidence.kind == "alphabet"
+    whole.set_xticks(places, evidence.classes)
     whole.set(title="The whole set", ylabel="Share of tiles" if is_alphabet else "Share of images")
     whole.set_ylim(0, 1.1 * whole.get_ylim()[1])
     whole.grid(False, axis="x")
     low, high = single.get_xlim()
-    single.set(title="One image at a time", xlabel=details["tally"]["label"], ylabel="Share of images")
+    single.set(title="One image at a time", xlabel=evidence.tally.label, ylabel="Share of images")
     single.set_xlim(min(low, legal[0] - 3), max(high, legal[-1] + 3))
     single.xaxis.get_major_locator().set_params(integer=True)
     for axes in (whole, single):

@@ -87,6 +87,6 @@ def _finished(out: Path, request: str, names: list[str]) -> set[str]:
     is_unfinished = (out / _REQUEST).is_file()
     is_same = is_unfinished and (out / _REQUEST).read_text() == request and present.issubset(names)
     if out.is_file() or (present and not is_same):
-        cause = "; it holds an unfinished set, but one with other options or further files" * is_unfinished
+        cause = "; it holds an unfinished set, but one with other options or further files" if is_unfinished else ""
         raise InputError(f"{out} already exists and is not an empty folder{cause}; choose another output folder")
     return present

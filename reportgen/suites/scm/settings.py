@@ -1,13 +1,13 @@
 """What a plan says about a check of SCM images."""
 
-from typing import Self
+from collections.abc import Iterator
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import known_encoder
-from reportgen.suites.scm.catalog import keys_of
-from reportgen.suites.scm.kinds import NO_PATTERNS, Kind
+from reportgen.suites.metric import Metric
+from reportgen.suites.scm.kinds import NO_PATTERNS, RULES, Kind
 from reportgen.suites.settings import SuiteSettings
 
 
@@ -31,24 +31,22 @@ class Settings(SuiteSettings):
     def _known_encoder(cls, name: str | None) -> str | None:
         return name and known_encoder(name)
 
-    @model_validator(mode="after")
-    def _scm_fits(self) -> Self:
-        problems = []
+    def problems(self) -> Iterator[str]:
         if self.kind == "voronoi" and self.patterns:
-            problems.append(NO_PATTERNS)
+            yield NO_PATTERNS
         if self.fid and not self.reference:
-            problems.append("'fid' needs a 'reference' to compare with")
+            yield "'fid' needs a 'reference' to compare with"
         if self.encoder and not self.fid:
-            problems.append("'encoder' is used only with 'fid'")
-        needs = {"repeats": "" if self.reference else "reference", "fid": "" if self.fid else "fid"}
-        for key in dict.fromkeys([*(gate.metric for gate in self.gates), self.ranking_metric()]):
-            if key not in keys_of(self.kind):
-                problems.append(f"'{key}' is not measured for {self.kind}; choose from {', '.join(keys_of(self.kind))}")
-            elif needs.get(key):
-                problems.append(f"the metric '{key}' is measured only when '{needs[key]}' is set")
-        if problems:
-            raise ValueError("\n".join(problems))
-        return self
+            yield "'encoder' is used only with 'fid'"
+
+    def obstacle(self, metric: Metric) -> str | None:
+        if not self._fits_family(metric):
+            keys = ", ".join(key for key, other in self.catalog.items() if self._fits_family(other))
+            return f"'{metric.key}' is not measured for {self.kind}; choose from {keys}"
+        return super().obstacle(metric)
+
+    def _fits_family(self, metric: Metric) -> bool:
+        return self.kind in metric.needs or RULES.keys().isdisjoint(metric.needs)
 
     def real_sets(self) -> list[Source]:
         return [self.reference] if self.reference else []

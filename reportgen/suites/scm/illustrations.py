@@ -1,0 +1,77 @@
+"""The pictures and tables that show a set's failures."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from reportgen.inputs.samples import ImageSet
+from reportgen.inputs.thumbnails import contact_sheet
+from reportgen.suites.recorder import Recorder
+from reportgen.suites.scm.context import Draw
+from reportgen.suites.scm.evidence import WorstImage
+from reportgen.suites.scm.judging import worst_rows
+from reportgen.suites.scm.reading import images_at
+
+_MARK = (255, 140, 0)
+_FRACTIONAL = {"intensity", "texture", "shade_order", "flat_shading", "legible", "morans_i", "correlation", "noise"}
+
+
+def overlay(pixels: np.ndarray, marks: np.ndarray) -> Image.Image:
+    """The image with each marked place outlined."""
+    padded = np.pad(marks, 2)
+    inner = (ndimage.minimum_filter(padded, 5) == ndimage.maximum_filter(padded, 5))[2:-2, 2:-2]
+    coloured = np.repeat(pixels[..., None], 3, axis=2)
+    coloured[(marks > 0) & ~inner] = _MARK
+    return Image.fromarray(coloured)
+
+
+def save_pictures(recorder: Recorder, index: int, images: ImageSet, draw: Draw) -> list[WorstImage]:
+    """Save a random sample of the images, and the worst ones with overlays."""
+    readings, checker, limits = draw.readings, draw.checker, draw.limits
+    count = 4 if len(recorder.section.candidates) <= 8 else 2  # Keeps the page light.
+    worst = worst_rows(readings, limits, count)
+    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:count].tolist()
+    pixels = dict(images_at(images, [*drawn, *(int(readings.positions[row]) for row, _ in worst)]))
+    is_repeat = [bool(draw.repeated[row]) for row in np.searchsorted(readings.positions, list(pixels))]
+    pixels = dict(compress(pixels.items(), recorder.may_show(list(pixels.values()), is_repeat)))
+    if pictures := [pixels[position] for position in drawn if position in pixels]:
+        recorder.picture(f"random-{index}.webp", contact_sheet(pictures, count, 192, 8), of=pictures, quality=50)
+    shown = []
+    for rank, (row, rule) in enumerate(worst):
+        position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
+        if position in pixels:
+            marks = checker.marks(pixels[position], rule, limits[rule])
+            recorder.picture(file, overlay(pixels[position], marks), of=[pixels[position]], quality=60)
+        shown.append(
+            WorstImage(
+                file=file,
+                name=readings.names[position][-80:],
+                rule=rule,
+                score=readings.columns[rule][row] / (limits[rule] or 1),
+                tally=int(readings.columns[checker.tally[0]][row]),
+            )
+        )
+    return shown
+
+
+def image_table(draw: Draw) -> dict[str, list[Any]]:
+    """A row for every image, judged or not."""
+    readings, kept = draw.readings, draw.kept
+
+    def whole_set(values: list[Any]) -> list[Any]:
+        column = np.full(len(readings.names), None)
+        column[readings.positions] = values
+        return column.tolist()
+
+    table: dict[str, list[Any]] = {"image": readings.names}
+    table |= {rule: keeps.astype(int).tolist() for rule, keeps in kept.items()}
+    for key, values in readings.columns.items():
+        tidy = values.round(4) if key in _FRACTIONAL else values.astype(int)
+        table[f"{key}_score" if key in kept else key] = whole_set(tidy.tolist())
+    if draw.training:
+        table["repeats"] = whole_set(draw.repeated)
+    table["problem"] = [readings.problems.get(position) for position in range(len(readings.names))]
+    return table
