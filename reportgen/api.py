@@ -12,6 +12,7 @@ from typing import Any
 from reportgen.core.errors import ReportgenError
 from reportgen.core.results import Results
 from reportgen.core.warning import warn_caller
+from reportgen.inputs.python_objects import is_one_picture
 from reportgen.pipeline import run_plan
 from reportgen.plan import Plan, build_plan, load_plan
 
@@ -45,19 +46,32 @@ def checked_plan(plan: PathLike | Mapping[str, Any], options: Mapping[str, Any],
 def split_keys(suite: str, candidates: Sequence[Any], keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The plan that a suite command stands for, and the top-level options given with it."""
     top = {"seed", "site", *Plan.model_fields}
-    listed = [candidate for given in candidates for candidate in _candidates_in(given)]
+    listed = [candidate for given in candidates for candidate in _candidates_in(suite, given)]
     section = {key: value for key, value in keys.items() if key not in top} | ({"candidates": listed} if listed else {})
     return {suite: section}, {key: value for key, value in keys.items() if key in top}
 
 
-def _candidates_in(given: Any) -> list[Any]:
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _draws_in(samples: Any) -> list[Any]:
+    """A list of paths is several draws, unless each is one picture."""
+    are_sets = isinstance(samples, list | tuple) and all(_is_path(s) and not is_one_picture(s) for s in samples)
+    return list(samples) if are_sets and samples else [samples]
+
+
+def _candidates_in(suite: str, given: Any) -> list[Any]:
     if isinstance(given, Mapping) and not {"path", "generator"} & set(given):
-        return [{"name": name, "path": [samples]} for name, samples in given.items()]
+        return [{"name": name, "path": _draws_in(samples)} for name, samples in given.items()]
     if isinstance(given, list | tuple):
         is_several = all(
-            isinstance(item, str | os.PathLike | Mapping) or getattr(item, "ndim", 0) > 1 for item in given
+            _is_path(item) or getattr(item, "ndim", 0) > 1 or (isinstance(item, Mapping) and "image" not in item)
+            for item in given
         )
-        return list(given) if is_several else [{"path": [given]}]
+        # One picture can be a target to rebuild, but never a set to compare.
+        is_one_set = suite in ("images", "scm") and len(given) > 1 and all(map(is_one_picture, given))
+        return list(given) if is_several and not is_one_set else [{"path": [given]}]
     return [given]
 
 
@@ -69,7 +83,9 @@ def _run_suite(suite: str, candidates: Sequence[Any], keys: Mapping[str, Any]) -
 def images(reference: Any, *candidates: Any, **keys: Any) -> Results:
     """Compare image sets with a reference set.
 
-    A set is a path, an array or a tensor. A mapping gives names: `images(real, {"epoch 3": samples})`.
+    A set is a path, a glob, an array, a tensor, a list or iterator of pictures, a torch `Dataset` or `DataLoader`,
+    or a Hugging Face `Dataset`. A mapping gives names: `images(real, {"epoch 3": samples})`. There a list of
+    batches is one set, while a bare list of them is a candidate each.
     """
     return _run_suite("images", candidates, {"reference": reference, **keys})
 
@@ -101,11 +117,14 @@ def scm_generate(kind: str, n: int, out: PathLike, **options: Any) -> Path:
     return generate(kind, n, Path(out), **options)
 
 
-def stats(images: Any, out: PathLike, *, encoder: Any = None, **keys: Any) -> Path:
-    """Save a set's mean and covariance. Further keys: `weights`, `protocol`, `samples`, `device`, `seed`."""
+def stats(images: Any, out: PathLike, *, encoder: Any = None, adm: bool = False, **keys: Any) -> Path:
+    """Save a set's mean and covariance, or with `adm=True` a whole ADM reference batch.
+
+    Further keys: `weights`, `protocol`, `pixel_range`, `samples`, `device`, `seed`.
+    """
     from reportgen.networks.devices import resolve_device
     from reportgen.suites.images.statistics import save_statistics
 
     written, options = split_keys("images", [{"path": [images]}], {"encoders": encoder, **keys})
     plan = checked_plan(written, options, allow_code=True)
-    return save_statistics(plan.sections[0], Path(out), resolve_device(plan.device), plan.seeds[0])  # type: ignore[arg-type]
+    return save_statistics(plan.sections[0], Path(out), resolve_device(plan.device), plan.seeds[0], adm=adm)  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reportgen.core.cache import cache_folder, code_digest
-from reportgen.core.errors import ReportgenError, without_folders
+from reportgen.core.errors import InputError, ReportgenError, without_folders
 from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.packages import installed_versions
@@ -18,6 +18,7 @@ from reportgen.core.progress import log
 from reportgen.core.results import InputRecord, Measurement, Section
 from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.inputs.sources import Source, sources_in, unchanged
+from reportgen.inputs.together import open_all
 from reportgen.plan import Plan
 from reportgen.suites import suite_named
 from reportgen.suites.privacy import Guard, PrivateSet
@@ -60,10 +61,55 @@ def measure_sections(plan: Plan, device: str, folder: Path) -> list[Measured]:
             yield from suite_named(settings.suite).private_sets(settings)
 
     guard = None if plan.show_sources else Guard(private_sets)
-    return [_measure_section(settings, plan, device, folder, guard) for settings in plan.sections]
+    entries = [_cache_entry(settings, plan, device) for settings in plan.sections]
+    open_all(
+        _open_sets, [settings for settings, entry in zip(plan.sections, entries, strict=True) if not entry.exists()]
+    )
+    return [
+        _measure_section(settings, plan, device, folder, guard, entry)
+        for settings, entry in zip(plan.sections, entries, strict=True)
+    ]
 
 
-def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: Path, guard: Guard | None) -> Measured:
+def _open_sets(settings: SuiteSettings) -> None:
+    """Find a section's bad sets before any section is measured."""
+    try:
+        with whole_pictures_only():
+            suite_named(settings.suite).open_sets(settings)
+    except InputError:
+        for _, source in sources_in(settings):  # A file that is still being written looks damaged.
+            source.check_unchanged()
+        raise
+    except Exception:  # Measuring meets it again, and records it.
+        log.debug("The traceback:", exc_info=True)
+
+
+def _private_sources(plan: Plan) -> list[Source]:
+    """What any section keeps private decides which pictures every section may show."""
+    return [] if plan.show_sources else [source for settings in plan.sections for source in settings.privacy_sources()]
+
+
+def _cache_entry(settings: SuiteSettings, plan: Plan, device: str) -> Path:
+    key = digest_of(
+        code_digest(),
+        package_versions(),
+        settings.suite,
+        settings.measuring_keys(),
+        [input_record(key, source).model_dump() for key, source in sources_in(settings)],
+        device,
+        plan.seeds,
+        plan.show_sources
+        or [
+            [source.digest for source in _private_sources(plan)],
+            list(filter(None, (other.privacy_keys() for other in plan.sections))),
+        ],
+    )
+    return cache_folder("sections") / f"{key}.zip"
+
+
+def _measure_section(
+    settings: SuiteSettings, plan: Plan, device: str, folder: Path, guard: Guard | None, entry: Path
+) -> Measured:
     """Bad input stops the run. Any other failure is recorded in the section, and the run goes on."""
     started = time.perf_counter()
     declared = {
@@ -82,28 +128,16 @@ def _measure_section(settings: SuiteSettings, plan: Plan, device: str, folder: P
         device=device,
         **declared,
     )
-    # What any section keeps private decides which pictures this one may show.
-    private = [source for other in plan.sections for source in other.privacy_sources()] if guard else []
-    key = digest_of(
-        code_digest(),
-        package_versions(),
-        settings.suite,
-        settings.measuring_keys(),
-        blank.model_dump(include={"inputs"}),
-        device,
-        plan.seeds,
-        guard
-        and [[source.digest for source in private], list(filter(None, (s.privacy_keys() for s in plan.sections)))],
-    )
-    entry = cache_folder("sections") / f"{key}.zip"
     if reused := _restore(entry, folder):
         log.info("%s: unchanged since an earlier run", blank.title)
+        for role, line in reused[0].sets.items():
+            log.info("%s: %s", role, line)
         for caution in reused[0].cautions:
             log.warning(caution)
         update = {**declared, "rank_by": settings.fair_ranking_metric(reused[1]), "reused": True}
         return reused[0].model_copy(update=update), reused[1]
     log.info("%s: measuring", blank.title)
-    sources = {*private, *(source for _, source in sources_in(settings))}
+    sources = {*_private_sources(plan), *(source for _, source in sources_in(settings))}
     recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard)
     try:
         with unchanged(sources), whole_pictures_only():

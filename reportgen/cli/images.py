@@ -11,6 +11,9 @@ weights_option = click.option("--weights", metavar="FILE", help="A local copy of
 protocol_option = click.option(
     "--protocol", metavar="NAME", help="Inception's resize: torch-fidelity (default), pytorch-fid or clean."
 )
+pixel_range_option = click.option(
+    "--pixel-range", metavar="LO,HI", help="Black and white in every set that is not 8-bit. Values beyond are clipped."
+)
 samples_option = click.option(
     "--samples", type=int, metavar="N", help="A quick estimate from N of the reference and of each candidate."
 )
@@ -24,12 +27,17 @@ samples_option = click.option(
 @click.option("--encoder", "encoders", multiple=True, metavar="NAME", help=f"{_ENCODERS} Repeatable.")
 @weights_option
 @protocol_option
+@pixel_range_option
+@click.option("--fit-reference", is_flag=True, help="Resize and centre-crop the reference to the samples' size.")
 @click.option("--metrics", metavar="fid,kid,...", help="Measure these instead of the default ones.")
 @samples_option
 @show_sources_option
 @measuring_options
 def images(candidates: tuple[str, ...], **flags: Any) -> None:
-    """Compare image sets with a reference: FID, KID, IS, precision, recall and more."""
+    """Compare image sets with a reference: FID, KID, IS, precision, recall and more.
+
+    A set is a folder, a file, a quoted glob such as 'out/*_fake.png', or FILE.npz::KEY.
+    """
     run_suite("images", candidates, flags)
 
 
@@ -39,6 +47,8 @@ def images(candidates: tuple[str, ...], **flags: Any) -> None:
 @click.option("--encoder", metavar="NAME", help=_ENCODERS)
 @weights_option
 @protocol_option
+@pixel_range_option
+@click.option("--adm", is_flag=True, help="Write a whole ADM reference batch, with up to 10,000 of the pictures.")
 @samples_option
 @device_option
 @seed_option

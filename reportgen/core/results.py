@@ -207,6 +207,8 @@ class Section(Record):
     metrics: dict[str, About]
     protocol: dict[str, str] = {}
     """How the numbers were made. Numbers compare only where this is equal."""
+    sets: dict[str, str] = {}
+    """What was read from each set, by its role."""
     facts: dict[str, str] = {}
     """Further lines for the protocol page."""
     cautions: list[str] = []

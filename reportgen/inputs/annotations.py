@@ -1,73 +1,181 @@
-"""Labels and prompts that come with an image set."""
+"""Joining labels and prompts to pictures, from metadata files, files beside them, and their folders."""
 
 import json
-import re
-from collections.abc import Iterable, Mapping
+import os
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from reportgen.core.errors import InputError
 from reportgen.core.progress import log
-from reportgen.inputs.file_index import FileIndex, composed, folded, with_slashes
-from reportgen.inputs.records import read_json_lines, read_records
-from reportgen.inputs.sources import list_files, printable
+from reportgen.inputs.file_index import FileIndex, folded
+from reportgen.inputs.members import Container, Folder, Member, as_bytes, read_members
+from reportgen.inputs.metadata_files import (
+    LABEL_SUFFIX,
+    PROMPT_SUFFIX,
+    STYLEGAN_INDEX,
+    Row,
+    is_metadata,
+    label_text,
+    read_rows,
+)
+from reportgen.inputs.name_words import is_split, shard_folders
+from reportgen.inputs.pictures import is_picture_name
+from reportgen.inputs.set_files import rows_from_above, sidecar_keys
+from reportgen.inputs.tables import Packed
 
-LABEL_COLUMNS = ("label", "class", "fine_label")
-PROMPT_COLUMNS = ("prompt", "text", "caption")
-METADATA_FILES = ("metadata.csv", "metadata.jsonl")
-_FILE_COLUMNS = ("file_name", "filename", "file", "path", "image")
+_NO_CLASS = {"images", "imgs", "samples", "data"}
+_MAX_SIDECAR_BYTES = 1 << 20
+Stated = tuple[object, object]
+"""A label and a prompt."""
 
 
-def folder_label(name: str) -> str | None:
-    """A picture's class is the folder that holds it."""
-    parts = name.rsplit("/", 2)
-    return composed(parts[-2]) if len(parts) > 1 else None
+def annotate(pictures: Sequence[Member], everything: Sequence[Member]) -> tuple[list[Stated], set[Member]]:
+    """The label and prompt of each picture, and the members that were read for them."""
+    metadata = [member for member in everything if is_metadata(member.name)]
+    indices = [member for member in everything if member.name.rpartition("/")[2] == STYLEGAN_INDEX]
+    rows = _metadata_rows(metadata, everything)
+    sidecars = _sidecars(pictures, everything)
+    used = {member for pair in sidecars for member in pair if member}
+    in_order = [member for member in everything if member in used] if used else []
+    texts = dict(zip(in_order, map(_text, read_members(in_order)), strict=True))
+    implied = _stylegan_labels(indices) or _folder_labels(pictures)
+    stated: list[Stated] = []
+    for picture, (label_file, prompt_file) in zip(pictures, sidecars, strict=True):
+        row = rows.get((picture.container, picture.name))
+        label = (row and row.label) or (label_file and texts[label_file]) or implied.get(picture.name)
+        stated.append((label, (row and row.prompt) or (prompt_file and texts[prompt_file])))
+    return stated, {*used, *metadata, *indices}
 
 
-def stylegan_labels(index: bytes, label: str) -> dict[str, str]:
-    try:
-        return {name: str(value) for name, value in json.loads(index).get("labels") or []}
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{label}: dataset.json is not a list of [file, label] pairs under 'labels'") from error
+def _text(data: Path | bytes) -> str:
+    return as_bytes(data)[:_MAX_SIDECAR_BYTES].decode("utf-8-sig", "replace").strip()
 
 
-def imagefolder_annotations(folder: Path, metadata_name: str) -> dict[str, tuple[str | None, str | None]]:
-    """Label and prompt by picture name, from a Hugging Face imagefolder's metadata file."""
-    path = folder / metadata_name
-    prefix = metadata_name.removesuffix(path.name)
-    index = FileIndex(path.parent.name, list_files(path.parent))
-    annotations: dict[str, tuple[str | None, str | None]] = {}
+def _sidecars(pictures: Sequence[Member], everything: Sequence[Member]) -> list[tuple[Member | None, ...]]:
+    """Each picture's `KEY.cls` and `KEY.txt`. Where a tar repeats a key, they pair up in order."""
+    files = defaultdict(list)
+    for member in everything:
+        if (suffix := member.name[-4:].lower()) in (LABEL_SUFFIX, PROMPT_SUFFIX):
+            files[member.container, member.name[:-4], suffix].append(member)
+    if not files:
+        return [(None, None)] * len(pictures)
+    seen: Counter[tuple[Container, str]] = Counter()
+
+    def beside(picture: Member, suffix: str) -> Member | None:
+        found = next(
+            filter(None, (files.get((picture.container, key, suffix)) for key in sidecar_keys(picture.name))), []
+        )
+        return found[min(seen[picture.container, picture.name], len(found) - 1)] if found else None
+
+    pairs: list[tuple[Member | None, ...]] = []
+    for picture in pictures:
+        pairs.append((beside(picture, LABEL_SUFFIX), beside(picture, PROMPT_SUFFIX)))
+        seen[picture.container, picture.name] += 1
+    return pairs
+
+
+def _folder_labels(pictures: Sequence[Member]) -> dict[str, str]:
+    """A picture's class is the nearest folder above it that is neither a shard nor a mere holder."""
+    folders = defaultdict(list)
+    for picture in pictures:
+        folder, _, file = picture.name.rpartition("/")
+        folders[folder].append(file)
+    children = defaultdict(set)
+    for folder in filter(None, folders):
+        parts = folder.split("/")
+        for depth, part in enumerate(parts):
+            children["/".join(parts[:depth])].add(part)
+    files = [file for found in folders.values() for file in found]
+    reuse_names = len({*files}) < len(files)
+    sharded = {parent for parent, names in children.items() if shard_folders([*names], reuse_names)}
+    if len(children[""]) == 1 and _scope(pictures[0]):  # An archive of a folder is that folder.
+        sharded.add("")
+
+    def classes(folder: str) -> Iterator[str]:
+        while folder:
+            folder, _, part = folder.rpartition("/")
+            is_holder = part.lower() in _NO_CLASS or is_split(part)
+            if folder not in sharded and not (is_holder and len(children[folder]) == 1):
+                yield part
+
+    labels = {folder: next(classes(folder), None) for folder in folders}
+    return {
+        f"{folder}/{file}": label for folder, found in folders.items() if (label := labels[folder]) for file in found
+    }
+
+
+def _stylegan_labels(indices: Sequence[Member]) -> dict[str, object]:
+    labels: dict[str, object] = {}
+    for member, data in zip(indices, read_members(indices), strict=True):
+        prefix = member.name.removesuffix(STYLEGAN_INDEX)
+        try:
+            pairs = json.loads(as_bytes(data)).get("labels") or []
+            # Its folders are shards even where it gives no labels.
+            labels |= {member.name: None} | {prefix + name: label_text(value) for name, value in pairs}
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            if not prefix:  # Further down, it may be another tool's file.
+                raise InputError(
+                    f"{member.container.label}: dataset.json is not a list of [file, label] pairs under 'labels'"
+                ) from error
+    return labels
+
+
+def _metadata_rows(metadata: Sequence[Member], everything: Sequence[Member]) -> dict[tuple[Container, str], Row]:
+    """The row of each picture. A file in a folder also speaks for the archives there, and the nearest file wins."""
+    if not metadata:
+        return {}
+    below: defaultdict[tuple[Container | None, str], list[Member]] = defaultdict(list)
+    homes = {(_scope(member), _home(member)) for member in metadata}
+    for member in everything:
+        parts = member.name.split("/")[:-1]
+        for folder in ("/".join(parts[:depth]) for depth in range(len(parts) + 1)):
+            for home in homes.intersection({(None, folder), (_scope(member), folder)}):
+                below[home].append(member)
+    rows: dict[tuple[Container, str], Row] = {}
+    files = zip(metadata, read_members(metadata), strict=True)
+    for member, data in sorted(files, key=lambda file: (not file[0].name.startswith("../"), len(_home(file[0])))):
+        container, described = member.container, below[_scope(member), _home(member)]
+        if isinstance(container, Folder) and member.name.startswith("../"):
+            found = rows_from_above(container.path, member.name)
+        else:
+            found = read_rows(data if isinstance(data, Path) else Packed(f"{container.label}::{member.name}", data))
+        by_name = _match(member, found, described)
+        rows |= {(other.container, other.name): by_name[other.name] for other in described if other.name in by_name}
+    return rows
+
+
+def _scope(member: Member) -> Container | None:
+    return None if isinstance(member.container, Folder) else member.container
+
+
+def _home(metadata: Member) -> str:
+    return "" if metadata.name.startswith("../") else posixpath.dirname(metadata.name)
+
+
+def _match(metadata: Member, rows: Sequence[Row], members: Sequence[Member]) -> dict[str, Row]:
+    if len(rows) == 1 and not rows[0].file:
+        return dict.fromkeys((member.name for member in members), rows[0])
+    container, home = metadata.container, _home(metadata)
+    prefix = f"{home}/" if home else ""
+    folder = container.path / home if isinstance(container, Folder) else None
+    names = {member.name[len(prefix) :] for member in members if is_picture_name(member.name)}
+    index = FileIndex(folder.absolute().name if folder else posixpath.basename(home), sorted(names))
+    spellings = {folded(name) for name in names}
+    by_name: dict[str, Row] = {}
     unmatched = []
-    for record in read_records(path, _FILE_COLUMNS) if path.suffix.lower() == ".csv" else read_json_lines(path):
-        if not (written := _first_stated(record, _FILE_COLUMNS)):
-            raise InputError(f"{path}: every row needs a 'file_name', and this has none: {record!r:.100}")
-        written = with_slashes(written)
-        if (name := index.find(written)) is None:
-            unmatched.append(written)
+    for row in rows:
+        if folded(row.file) not in spellings and folder and os.path.lexists(folder / row.file):
+            continue  # It names a file that the glob, or another set, took away.
+        if (name := index.find(row.file)) is None:
+            unmatched.append(row.file)
         # A row that gives a picture's whole path wins over one that gives only its name.
-        elif folded(name) == folded(written) or prefix + name not in annotations:
-            annotations[prefix + name] = (_label(record), _words(record, PROMPT_COLUMNS))
+        elif folded(name) == folded(row.file) or prefix + name not in by_name:
+            by_name[prefix + name] = row
     if unmatched:
-        log.warning(f"{path}: rows that name no file were passed over ({len(unmatched):,}), such as '{unmatched[0]}'")
-    return annotations
-
-
-def _first_stated(record: Mapping[str, Any], columns: Iterable[str]) -> str:
-    """The first value in these columns. Of several captions in a list, the first stands for all."""
-    for column in columns:
-        value = record.get(column)
-        if column in PROMPT_COLUMNS and isinstance(value, list):
-            value = next(iter(value), None)
-        if value is not None and (text := printable(str(value)).strip()):
-            return text
-    return ""
-
-
-def _words(record: Mapping[str, Any], columns: Iterable[str]) -> str | None:
-    return " ".join(composed(_first_stated(record, columns)).split()) or None
-
-
-def _label(record: Mapping[str, Any]) -> str | None:
-    """pandas writes the class 3 as 3.0 once any row lacks a label."""
-    label = _words(record, LABEL_COLUMNS)
-    return label and re.sub(r"^(-?\d+)\.0$", r"\1", label)
+        log.warning(
+            f"{container.label}: in {metadata.name}, rows that name no file were passed over ({len(unmatched):,}), "
+            f"such as '{unmatched[0]}'"
+        )
+    return by_name

@@ -1,42 +1,78 @@
-"""Zip, tar and parquet files as image sets. Nothing is unpacked to disk."""
+"""Zip and tar files as containers. Nothing is unpacked to disk, and a damaged one is never read in part."""
 
-import json
+import bz2
+import gzip
+import io
+import lzma
 import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from itertools import groupby
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
 
-from reportgen.core.errors import InputError, import_optional
-from reportgen.inputs.annotations import LABEL_COLUMNS, PROMPT_COLUMNS, folder_label, stylegan_labels
-from reportgen.inputs.pictures import SUFFIXES, UnreadableError
-from reportgen.inputs.samples import ImageSet, Sample
-from reportgen.inputs.sources import is_hidden, printable
+from reportgen.core.errors import InputError
+from reportgen.inputs.file_lists import is_hidden, printable
+from reportgen.inputs.foreign import head_of, refuse_foreign
+from reportgen.inputs.members import Member
+from reportgen.inputs.metadata_files import LABEL_SUFFIX, PROMPT_SUFFIX
+from reportgen.inputs.pictures import is_picture_name as is_picture_name
 
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 MAX_MEMBERS = 5_000_000
 MAX_MEMBER_BYTES = 512 << 20
 MAX_EXPANSION = 200
 """An archive may unpack to this many times its size, once past MAX_MEMBER_BYTES in all."""
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
+    b"BZh": bz2.BZ2File,
+    b"\xfd7zXZ": lzma.LZMAFile,
+}
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    OSError,
+)
+_BLOCK = tarfile.BLOCKSIZE
+_COUNT_AHEAD_EVERY = 20_000
+_KEPT_TEXT_BYTES = 1 << 14
 
 
-def is_picture_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in SUFFIXES and not is_hidden(name)
+def check_expansion(packed: int, label: str, unpacked: int) -> None:
+    if unpacked > max(MAX_MEMBER_BYTES, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{label} unpacks to more than the limit of {MAX_EXPANSION} times its size; unpack it yourself"
+        )
 
 
-def _check_limits(path: Path, label: str, members: int, largest: int, total: int) -> None:
-    if members > MAX_MEMBERS:
+def _check_members(label: str, count: int, largest: int = 0) -> None:
+    if count > MAX_MEMBERS:
         raise InputError(f"{label} has more than the limit of {MAX_MEMBERS:,} members")
     if largest > MAX_MEMBER_BYTES:
         raise InputError(f"{label} has a member over the limit of {MAX_MEMBER_BYTES >> 20} MiB")
-    if total > MAX_MEMBER_BYTES and total > MAX_EXPANSION * path.stat().st_size:
-        raise InputError(f"{label} unpacks to more than the limit of {MAX_EXPANSION} times its size")
 
 
-def _inside(name: str) -> str:
+def inside(name: str) -> str:
     """A member's name as a report may show it: never a path outside the archive."""
     return printable("/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")))
+
+
+@contextmanager
+def _refusing_damage(label: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        if getattr(error, "filename", None):  # The file itself cannot be opened.
+            raise
+        raise InputError(f"{label} is cut short, damaged or not {kind} ({error}); copy or fetch it again") from error
 
 
 def _declared_members(path: Path) -> int:
@@ -47,100 +83,115 @@ def _declared_members(path: Path) -> int:
     return struct.unpack_from("<Q", record, 28)[0] if found and record[52:56] == b"PK\x06\x07" else 0
 
 
-def zip_set(path: Path, label: str) -> ImageSet:
-    """Pictures in a zip file, with labels from StyleGAN's `dataset.json` or else from their folders."""
-    _check_limits(path, label, _declared_members(path), 0, 0)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            everything = archive.infolist()
-            sizes = [member.file_size for member in everything]
-            _check_limits(path, label, len(sizes), max(sizes, default=0), sum(sizes))
-            members = sorted((m for m in everything if is_picture_name(m.filename)), key=lambda m: m.filename)
-            has_index = "dataset.json" in archive.namelist()
-            labels = stylegan_labels(archive.read("dataset.json"), label) if has_index else None
-    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise InputError(f"{label} is damaged or not a zip file: {error}") from error
-
-    def stream() -> Iterator[Sample]:
-        with zipfile.ZipFile(path) as archive:
-            for member in members:
-                data: bytes | UnreadableError
-                try:
-                    data = archive.read(member)
-                except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-                    data = UnreadableError(str(error))
-                name = _inside(member.filename)
-                yield Sample(name, data, folder_label(name) if labels is None else labels.get(member.filename))
-
-    return ImageSet(label, stream, len(members))
+@contextmanager
+def open_zip(path: Path, label: str, kind: str = "a zip file") -> Iterator[zipfile.ZipFile]:
+    refuse_foreign(path, label)
+    _check_members(label, _declared_members(path))
+    with _refusing_damage(label, kind), zipfile.ZipFile(path) as archive:
+        yield archive
 
 
-def _tar_members(path: Path, label: str) -> Iterator[tuple[str, bytes]]:
-    total = 0
-    try:
-        with tarfile.open(path, "r|*") as archive:
-            for count, member in enumerate(iter(archive.next, None), 1):
+@dataclass(eq=False)
+class Zip:
+    path: Path
+    label: str
+    is_seekable: bool = True
+
+    def members(self) -> list[Member]:
+        with open_zip(self.path, self.label) as archive:
+            files = [found for found in archive.infolist() if not found.is_dir()]
+        sizes = [found.file_size for found in files]
+        _check_members(self.label, len(sizes), max(sizes, default=0))
+        check_expansion(self.path.stat().st_size, self.label, sum(sizes))
+        if any(found.flag_bits & 1 for found in files):
+            raise InputError(f"{self.label} needs a password; unpack it, and give the folder")
+        files.sort(key=lambda found: found.filename)
+        return [Member(inside(found.filename), self, found) for found in files if not is_hidden(found.filename)]
+
+    def read(self, places: Iterable[zipfile.ZipInfo]) -> Iterator[bytes]:
+        with open_zip(self.path, self.label) as archive:
+            yield from map(archive.read, places)
+
+
+class Tar:
+    def __init__(self, path: Path, label: str) -> None:
+        refuse_foreign(path, label)
+        self.path, self.label, self._size = path, label, path.stat().st_size
+        head = head_of(path)
+        self._decompress = next((opener for mark, opener in _DECOMPRESSORS.items() if head.startswith(mark)), None)
+        self.is_seekable = self._decompress is None
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The file, and the tar in it. Unlike tarfile's streams, the decompressors read every compressed member."""
+        with _refusing_damage(self.label, "a tar file"), self.path.open("rb") as file:
+            yield file, io.BufferedReader(self._decompress(file), 1 << 18) if self._decompress else file
+
+    def members(self) -> list[Member]:
+        members: list[Member] = []
+        places: dict[str, Any] = {}
+        is_counted = False
+        with self._opened() as (file, stream):
+            for count, found in enumerate(self._headers(stream), 1):
+                _check_members(self.label, count, found.size)
+                check_expansion(self._size, self.label, found.offset_data + found.size)
+                is_due = not is_counted and count % _COUNT_AHEAD_EVERY == 0
+                if is_due and 2 * count * self._size > MAX_MEMBERS * file.tell():
+                    self._count_ahead()
+                    is_counted = True
+                name = inside(found.name)
+                if found.isfile() and not found.issparse():
+                    # Labels and prompts are kept, since going back for them could mean decompressing again.
+                    is_kept = name.endswith((LABEL_SUFFIX, PROMPT_SUFFIX)) and found.size <= _KEPT_TEXT_BYTES
+                    places[name] = stream.read(found.size) if is_kept else (found.offset_data, found.size)
+                elif found.islnk() and inside(found.linkname) in places:
+                    places[name] = places[inside(found.linkname)]
+                else:
+                    continue
+                if not is_hidden(name):
+                    members.append(Member(name, self, places[name]))
+        return members
+
+    def _headers(self, stream: IO[bytes]) -> Iterator[tarfile.TarInfo]:
+        """tarfile takes a cut, a bad header and the end of the first of several joined tars all for the end."""
+        while True:
+            archive = tarfile.TarFile(fileobj=stream)
+            for found in iter(archive.next, None):
                 archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header.
-                total += member.size
-                _check_limits(path, label, count, member.size, total)
-                wanted = is_picture_name(member.name) or member.name.endswith((".cls", ".txt", ".json"))
-                if member.isfile() and wanted and not is_hidden(member.name) and (file := archive.extractfile(member)):
-                    yield _inside(member.name), file.read()
-    except (tarfile.TarError, zlib.error, EOFError) as error:
-        raise InputError(f"{label}: {path.name} is damaged or not a tar file: {error}") from error
+                yield found
+            # It has read one block past the last member.
+            if stream.tell() != archive.offset + _BLOCK or stream.read(_BLOCK) != bytes(_BLOCK):
+                raise EOFError("it breaks off before its end")
+            while block := stream.peek()[: 1 << 18]:  # type: ignore[attr-defined]
+                stream.read(padding := len(block) - len(block.lstrip(b"\0")))
+                check_expansion(self._size, self.label, stream.tell())
+                if padding < len(block):
+                    break
+            else:
+                return
+
+    def _count_ahead(self) -> None:
+        """Refuse too many members in seconds, by reading only each header's size and type."""
+        count = start = 0
+        with self._opened() as (_, stream):
+            while block := stream.read(1 << 22):
+                while start + _BLOCK <= len(block):
+                    size = block[start + 124 : start + 136].strip(b"\0 ")
+                    count += bool(size) and block[start + 156] not in b"xgLK"
+                    start += _BLOCK + (-(-int(size, 8) // _BLOCK) * _BLOCK if size.isdigit() else 0)
+                start -= len(block)
+                _check_members(self.label, count)
+                check_expansion(self._size, self.label, stream.tell())
+
+    def read(self, places: Iterable[bytes | tuple[int, int]]) -> Iterator[bytes]:
+        with self._opened() as (_, stream):
+            for place in places:
+                if isinstance(place, tuple):
+                    stream.seek(place[0])
+                    yield stream.read(place[1])
+                else:
+                    yield place
 
 
-def tar_set(shards: Sequence[Path], label: str) -> ImageSet:
-    """Pictures in tar files. As in WebDataset, `KEY.cls` gives a label and `KEY.txt` a prompt."""
-
-    def stream() -> Iterator[Sample]:
-        for shard in shards:
-            prefix = f"{shard.name}/" if len(shards) > 1 else ""
-            for _, group in groupby(_tar_members(shard, label), key=lambda member: member[0].rpartition(".")[0]):
-                files = {PurePosixPath(name).suffix: (name, data) for name, data in group}
-                text = {s: files[s][1].decode(errors="replace").strip() for s in (".cls", ".txt") if s in files}
-                for name, data in files.values():
-                    if is_picture_name(name):
-                        yield Sample(prefix + name, data, text.get(".cls") or folder_label(name), text.get(".txt"))
-
-    return ImageSet(label, stream, None)
-
-
-def parquet_set(shards: Sequence[Path], label: str) -> ImageSet:
-    """Pictures in the `bytes`/`path` struct column that Hugging Face datasets use."""
-    arrow = import_optional("pyarrow", f"reading {label}")
-    parquet = import_optional("pyarrow.parquet", f"reading {label}")
-    try:
-        count = sum(parquet.read_metadata(shard).num_rows for shard in shards)
-        schema = parquet.read_schema(shards[0])
-    except arrow.ArrowException as error:
-        raise InputError(f"{label} is damaged or not parquet: {error}") from error
-    holders = [f.name for f in schema if arrow.types.is_struct(f.type) and f.type.get_field_index("bytes") >= 0]
-    if len(holders) != 1:
-        raise InputError(
-            f"{label} needs exactly one image column (a struct with 'bytes'); it has {json.dumps(holders)}"
-        )
-    class_column, prompt_column = (
-        next((name for name in schema.names if name.lower() in known), None)
-        for known in (LABEL_COLUMNS, PROMPT_COLUMNS)
-    )
-    columns = [name for name in (holders[0], class_column, prompt_column) if name]
-
-    def rows() -> Iterator[dict]:
-        for shard in shards:
-            try:
-                with parquet.ParquetFile(shard, buffer_size=1 << 20, pre_buffer=False) as file:
-                    for batch in file.iter_batches(batch_size=32, columns=columns):
-                        yield from batch.to_pylist()
-            except (arrow.ArrowException, OSError) as error:
-                raise InputError(f"{label}: {shard.name} is damaged: {error}") from error
-
-    def stream() -> Iterator[Sample]:
-        for index, row in enumerate(rows()):
-            image = row[holders[0]] or {}
-            name = PurePosixPath(_inside(image.get("path") or f"#{index}")).name
-            data = image.get("bytes") or UnreadableError("the row holds no picture bytes")
-            known_class = row.get(class_column)
-            yield Sample(name, data, None if known_class is None else str(known_class), row.get(prompt_column))
-
-    return ImageSet(label, stream, count)
+def list_archive(path: Path, label: str) -> list[Member]:
+    return (Zip if path.suffix.lower() == ".zip" else Tar)(path, label).members()

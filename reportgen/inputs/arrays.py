@@ -1,4 +1,4 @@
-"""NumPy arrays and files as image sets, read a block at a time and never unpickled."""
+"""NumPy arrays and files, read a block at a time and never unpickled."""
 
 import math
 import zipfile
@@ -12,14 +12,15 @@ from typing import IO
 
 import numpy as np
 
-from reportgen.core.errors import InputError
-from reportgen.inputs.pictures import MAX_PIXELS, UnreadableError, pixel_scale, to_bytes
-from reportgen.inputs.samples import ImageSet, Sample
+from reportgen.core.errors import InputError, suggest
+from reportgen.inputs.archives import check_expansion, open_zip
+from reportgen.inputs.foreign import refuse_foreign
 
 MAX_SAMPLES = 20_000_000
+MAX_ARRAYS = 1000
+ARRAY_SUFFIXES = (".npy", ".npz")
 MAX_LOADED_BYTES = 2 << 30
 _BLOCK_BYTES = 1 << 23
-_CHANNELS = (1, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class StoredArray:
     @property
     def size_in_bytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def long_axes(self) -> tuple[int, ...]:
+        return tuple(length for length in self.shape if length != 1)
 
     def load(self) -> np.ndarray:
         if self.size_in_bytes > MAX_LOADED_BYTES:
@@ -73,6 +78,8 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 
 def stored_array(path: Path, label: str, member: str | None = None) -> StoredArray:
     """A `.npy` file, or one member of a `.npz` file."""
+    if member is None:
+        refuse_foreign(path, label)
     with _opened(path, member, label) as file:
         shape, is_fortran, dtype = _read_header(file)
 
@@ -95,71 +102,29 @@ def stored_array(path: Path, label: str, member: str | None = None) -> StoredArr
     return StoredArray(label, shape, dtype, blocks)
 
 
-def stored_arrays(path: Path, label: str) -> dict[str, StoredArray]:
-    """The members of a `.npz` file, by key."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if name.endswith(".npy")]
-    except zipfile.BadZipFile as error:
-        raise InputError(f"{label} is damaged or not a .npz file: {error}") from error
-    if len(members) > 1000:
-        raise InputError(f"{label} holds {len(members):,} arrays; stack the pictures into one")
-    return {member.removesuffix(".npy"): stored_array(path, label, member) for member in members}
+def stored_arrays(path: Path, label: str, key: str = "") -> dict[str, StoredArray]:
+    """The members of a `.npz` file, by key. One of them must be `key`, if that is given."""
+    with open_zip(path, label, "a .npz file") as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    if len(members) > MAX_ARRAYS:
+        raise InputError(
+            f"{label} holds {len(members):,} arrays, over the limit of {MAX_ARRAYS:,}; stack them into one"
+        )
+    check_expansion(path.stat().st_size, label, sum(member.file_size for member in members))
+    arrays = {member.filename.removesuffix(".npy"): stored_array(path, label, member.filename) for member in members}
+    if key and key not in arrays:
+        raise InputError(f"{label}: the file has no array '{key}'; {suggest(key, arrays)}")
+    return arrays
 
 
-def _is_channels_first(array: StoredArray) -> bool:
-    shape = array.shape
-    if len(shape) == 4:
-        first, last = shape[1] in _CHANNELS, shape[3] in _CHANNELS
-        if first != last:
-            return first
-        cause = "could be NHWC or NCHW" if first else "has no axis of 1, 3 or 4 channels"
-    elif len(shape) == 3:
-        if shape[0] != 3 and shape[2] not in (3, 4):
-            return False
-        cause = "could be one colour picture or a set of grey ones; give it four axes"
-    else:
-        cause = "is not a set of pictures (NHWC, NCHW or NHW)"
-    raise InputError(f"{array.label}: the shape {shape} {cause}")
+def arrays_in(path: Path, label: str, key: str = "") -> dict[str, StoredArray]:
+    """The arrays of a `.npz` file, or that of a `.npy` file under the empty key."""
+    if path.suffix.lower() == ".npz":
+        return stored_arrays(path, label, key)
+    if key:
+        raise InputError(f"{label}: a .npy file holds one array, and takes no ::KEY")
+    return {"": stored_array(path, label)}
 
 
-def _scale_of(array: StoredArray) -> tuple[float, float]:
-    low, high = math.inf, -math.inf
-    if array.dtype != np.uint8:
-        for block in array.blocks():
-            finite = block[np.isfinite(block)]
-            if finite.size:
-                low, high = min(low, float(finite.min())), max(high, float(finite.max()))
-    try:
-        return pixel_scale(array.dtype, low, high)
-    except InputError as error:
-        raise InputError(f"{array.label}: {error}") from error
-
-
-def array_set(array: StoredArray, labels: StoredArray | None = None) -> ImageSet:
-    """The pictures in an NHWC, NCHW or NHW array."""
-    if array.dtype.hasobject:
-        array.load()
-    channels_first = _is_channels_first(array)
-    count = array.shape[0]
-    if array.dtype.kind not in "buif" or 0 in array.shape:
-        raise InputError(f"{array.label} holds no pictures: its shape is {array.shape}, its type {array.dtype}")
-    sides = array.shape[2:] if channels_first else array.shape[1:3]
-    if count > MAX_SAMPLES or math.prod(sides) > MAX_PIXELS:
-        raise InputError(f"{array.label} is over the limit of {MAX_SAMPLES:,} pictures of {MAX_PIXELS:,} pixels")
-    scale = _scale_of(array)
-    classes = labels.load().ravel().astype(str).tolist() if labels else None
-
-    def stream() -> Iterator[Sample]:
-        pictures = (picture for block in array.blocks() for picture in block)
-        for index, picture in enumerate(pictures):
-            pixels = picture.transpose(1, 2, 0) if channels_first else picture
-            data: np.ndarray | UnreadableError
-            try:
-                data = to_bytes(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels, scale)
-            except UnreadableError as error:
-                data = error
-            yield Sample(f"#{index}", data, classes[index] if classes else None)
-
-    notes = [] if array.dtype == np.uint8 else [f"{array.dtype} pixels read as running from {scale[0]} to {scale[1]}"]
-    return ImageSet(array.label, stream, count, notes)
+def listed(arrays: dict[str, StoredArray]) -> str:
+    return ", ".join(f"{key} {array.shape}".strip() for key, array in arrays.items()) or "nothing"

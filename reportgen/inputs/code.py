@@ -23,6 +23,16 @@ class Code:
     def name(self) -> str:
         return self.label.rpartition(":")[2]
 
+    @property
+    def identity(self) -> str:
+        """Tells it from a function of the same name in another file, or from another lambda."""
+        if not callable(self.target):
+            return f"{self.target.resolve() if isinstance(self.target, Path) else self.target}:{self.name}"
+        named = self.target if hasattr(self.target, "__qualname__") else type(self.target)
+        code = getattr(named, "__code__", None)
+        place = code.co_filename if code else named.__module__
+        return f"{place}:{named.__qualname__}" + (f":{code.co_firstlineno}" if code and self.name == "lambda" else "")
+
     def load(self) -> Callable[..., Any]:
         if callable(self.target):
             return self.target

@@ -7,7 +7,8 @@ import numpy as np
 
 from reportgen.core.cache import cache_folder
 from reportgen.core.errors import InputError, suggest
-from reportgen.inputs.samples import ImageSet, Sample
+from reportgen.inputs.reading import Reading
+from reportgen.inputs.samples import EIGHT_BITS, Contents, Item
 from reportgen.inputs.sources import TORCHVISION
 
 # Each dataset's splits; the first is the default.
@@ -46,14 +47,12 @@ def load_dataset(label: str) -> Any:
         raise InputError(f"{label} could not be downloaded ({error}); put torchvision's copy in {folder}") from error
 
 
-def dataset_set(label: str) -> ImageSet:
+def dataset_contents(label: str) -> Contents:
     dataset = load_dataset(label)
-    classes = getattr(dataset, "classes", None)
 
-    def stream() -> Iterator[Sample]:
+    def items(_: Reading) -> Iterator[Item]:
         for index in range(len(dataset)):
             image, target = dataset[index]
-            known_class = None if target is None or target < 0 else str(classes[target] if classes else target)
-            yield Sample(f"#{index}", np.asarray(image), known_class)
+            yield f"#{index}", np.asarray(image), target, None
 
-    return ImageSet(label, stream, len(dataset))
+    return Contents("torchvision", len(dataset), items, tuple, [EIGHT_BITS], getattr(dataset, "classes", None) or ())

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from reportgen.core.errors import InputError
-from reportgen.inputs.sources import printable
+from reportgen.inputs.file_lists import printable
 
 
 def composed(text: str) -> str:

@@ -40,7 +40,7 @@ def pixel_key(rgb: np.ndarray) -> str:
     return array_digest(rgb)[:32]
 
 
-def _decode(position: int, sample: Sample) -> tuple[Entry, np.ndarray | None]:
+def _decode(position: int, sample: Sample, raw: bool) -> tuple[Entry, np.ndarray | None]:
     entry = Entry(position, sample.name, sample.label, sample.prompt)
     try:
         picture = sample.read()
@@ -49,7 +49,8 @@ def _decode(position: int, sample: Sample) -> tuple[Entry, np.ndarray | None]:
     pixels = picture.rgb
     height, width = pixels.shape[:2]
     found = {"height": height, "width": width, "format": picture.format, "adjustments": picture.adjustments}
-    return entry._replace(key=pixel_key(pixels), outline=outline_of(picture.pixels), **found), pixels
+    values = pixels if picture.raw is None else picture.raw
+    return entry._replace(key=pixel_key(values), outline=outline_of(picture.pixels), **found), values if raw else pixels
 
 
 def _effort(item: tuple[int, Sample]) -> int:
@@ -57,9 +58,9 @@ def _effort(item: tuple[int, Sample]) -> int:
     return item[1].data.nbytes + 4096 if isinstance(item[1].data, np.ndarray) else _CHUNK
 
 
-def decode_all(samples: Iterable[tuple[int, Sample]]) -> Iterator[tuple[Entry, np.ndarray | None]]:
-    """Each numbered sample's entry and RGB pixels (None if unreadable), decoded in parallel."""
-    for chunk in parallel_map(lambda chunk: [_decode(*item) for item in chunk], batched(samples, _CHUNK, _effort)):
+def decode_all(samples: Iterable[tuple[int, Sample]], raw: bool = False) -> Iterator[tuple[Entry, np.ndarray | None]]:
+    """Each numbered sample's entry and RGB pixels or raw values (None if unreadable), decoded in parallel."""
+    for chunk in parallel_map(lambda chunk: [_decode(*item, raw) for item in chunk], batched(samples, _CHUNK, _effort)):
         yield from chunk
 
 
@@ -108,6 +109,7 @@ def save_listing(digest: str, entries: list[Entry]) -> None:
 
 def listing_of(images: ImageSet, digest: str) -> list[Entry]:
     """Every sample's entry, from an earlier pass over the set where there was one."""
+    digest = images.key(digest)
     if (entries := load_listing(digest)) is None:
         entries = []
         with progress(f"{images.label}: reading", images.count) as advance:

@@ -1,9 +1,11 @@
 """One picture, from a file or an array, as upright 8-bit pixels."""
 
 import io
+import re
 import struct
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,10 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from reportgen.core.errors import InputError, without_folders
+from reportgen.inputs.file_lists import is_hidden
+from reportgen.inputs.foreign import foreign_kind
+from reportgen.inputs.pixel_ranges import SIXTEEN_BITS, UnclearRangeError, ranges_of, to_bytes
+from reportgen.inputs.reading import ALONE, Reading
 
 MAX_PIXELS = 120_000_000
 SUFFIXES = frozenset(
@@ -21,6 +27,8 @@ SUFFIXES = frozenset(
 )
 # Naming the decoders keeps a disguised file away from those that start other programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+_DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")
+_UNSIGNED_16 = np.dtype(np.uint16)
 
 TURNED = "turned upright by their EXIF orientation"
 FLATTENED = "laid over white because of transparency"
@@ -36,46 +44,27 @@ class UnreadableError(InputError):
     """One sample cannot be decoded. The message is the cause, fit for a report."""
 
 
+class ForeignError(UnreadableError):
+    """The file is sound, but of a kind that is never read."""
+
+
 @dataclass(frozen=True, slots=True)
 class Picture:
     pixels: np.ndarray
-    """uint8: height × width for grey, height × width × 3 for colour."""
+    """Height × width for grey, height × width × 3 for colour. `read_picture` gives uint8, and `decode` any type."""
     format: str
     adjustments: tuple[str, ...] = ()
     """How this reading differs from Pillow's plain `convert("RGB")`, which other tools use."""
+    raw: np.ndarray | None = None
+    """The stored values, where the reading asks for them."""
 
     @property
     def rgb(self) -> np.ndarray:
         return self.pixels if self.pixels.ndim == 3 else np.repeat(self.pixels[..., None], 3, axis=2)
 
 
-def pixel_scale(dtype: np.dtype, low: float, high: float) -> tuple[float, float]:
-    """The values that stand for black and white in pixels of this type and extent."""
-    if dtype.kind == "b":
-        return 0, 1
-    if dtype == np.uint8:
-        return 0, 255
-    if dtype.kind == "u" and dtype.itemsize == 2 and high > 255:
-        return 0, 65535
-    for black, white in ((0, 1), (-1, 1), (0, 255)):
-        span = white - black
-        slack = span * 1e-3
-        # The values must fit the range and also reach well into both of its halves.
-        if black - slack <= low < black + span / 4 and black + span / 2 < high <= white + slack:
-            return black, white
-    raise InputError(
-        f"the {dtype} pixels run from {low:.4g} to {high:.4g}, which is not clearly 0 to 1, -1 to 1 or 0 to 255; "
-        "convert them to uint8"
-    )
-
-
-def to_bytes(pixels: np.ndarray, scale: tuple[float, float]) -> np.ndarray:
-    if pixels.dtype == np.uint8:
-        return pixels
-    if not np.isfinite(pixels).all():
-        raise UnreadableError("it has NaN or infinite pixels")
-    black, white = scale
-    return np.rint((pixels.astype(np.float32) - black) * (255 / (white - black))).clip(0, 255).astype(np.uint8)
+def is_picture_name(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in SUFFIXES and not is_hidden(name)
 
 
 @contextmanager
@@ -93,6 +82,8 @@ def open_image(data: Path | bytes) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(data) if isinstance(data, bytes) else data, formats=_FORMATS)
     except UnidentifiedImageError as error:
+        if kind := foreign_kind(data):
+            raise ForeignError(f"it is {kind}") from error
         raise UnreadableError("it is damaged, or not a picture in a known format") from error
     except Image.DecompressionBombError as error:
         raise UnreadableError(f"it has more than the limit of {MAX_PIXELS:,} pixels") from error
@@ -104,39 +95,145 @@ def open_image(data: Path | bytes) -> Image.Image:
     return image
 
 
-def read_picture(data: Path | bytes | np.ndarray, at_least: int | None = None) -> Picture:
-    """Decode a file, its bytes, or one uint8 array. `at_least` lets a large JPEG be decoded smaller, to that side."""
+def read_picture(
+    data: Path | bytes | np.ndarray | Picture, at_least: int | None = None, reading: Reading = ALONE
+) -> Picture:
+    """A file, its bytes or an array, in 8 bits. `at_least` lets a large JPEG be decoded smaller, to that side."""
     if isinstance(data, np.ndarray):
-        has_alpha = data.ndim == 3 and data.shape[2] == 4
-        return _convert(Image.fromarray(data), "array") if has_alpha else Picture(data, "array")
-    with open_image(data) as image:
-        try:
-            if at_least:
-                image.draft(None, (at_least, at_least))
-            return _convert(image, "JPEG" if image.format == "MPO" else str(image.format))
-        except Exception as error:  # Decoders raise many kinds of error on damaged files.
-            raise UnreadableError(without_folders(str(error))) from error
+        picture = Picture(data, "array")
+    elif isinstance(data, Picture):
+        picture = data
+    else:
+        with open_image(data) as image:
+            picture = decode(image, reading, lambda: open_image(data), None if reading.size else at_least)
+    if picture.pixels.dtype.kind == "f" and not np.isfinite(picture.pixels).all():
+        raise UnreadableError("it has NaN or infinite pixels")
+    if reading.raw:
+        return Picture(_preview(picture.pixels), picture.format, picture.adjustments, picture.pixels)
+    if picture.pixels.dtype != np.uint8:
+        picture = _in_eight_bits(picture, reading)
+    if reading.size and reading.size != picture.pixels.shape[1::-1]:
+        picture = Picture(_fitted(picture.pixels, reading.size), picture.format, picture.adjustments)
+    return picture
 
 
-def _convert(image: Image.Image, file_format: str) -> Picture:
-    adjustments = []
-    if file_format != "TIFF":  # Loading a TIFF turns it and drops the tag, so that is left until the tag is read.
+def _raw_mode(tile: ImageFile._Tile) -> str:
+    return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    tiles = getattr(image, "tile", None)
+    return bool(tiles and _DEEP_COLOUR.fullmatch(_raw_mode(tiles[0])))
+
+
+def _is_deep_grey(image: Image.Image) -> bool:
+    return image.mode[0] in "FI"
+
+
+def is_deep(image: Image.Image) -> bool:
+    """Whether a file that is not yet decoded has more than 8 bits in a channel."""
+    return _is_deep_grey(image) or _is_deep_colour(image)
+
+
+def _with_low_bytes(image: Image.Image) -> Image.Image:
+    """Pillow keeps the high byte of 16-bit colour. Told the opposite byte order, it keeps the low one."""
+    assert isinstance(image, ImageFile.ImageFile)
+    for index, tile in enumerate(image.tile):
+        mode = _raw_mode(tile)
+        is_big = mode.endswith("B") or (mode.endswith("N") and sys.byteorder == "big")
+        opposite = mode[:-1] + ("L" if is_big else "B")
+        image.tile[index] = tile._replace(args=(opposite, *tile.args[1:]) if isinstance(tile.args, tuple) else opposite)
+    return image
+
+
+def _turn_upright(image: Image.Image) -> tuple[str, ...]:
+    adjustments: tuple[str, ...] = ()
+    if image.format != "TIFF":  # Loading a TIFF turns it and drops the tag, so that is left until the tag is read.
         image.load()
     # Malformed EXIF does not make the pixels unreadable. Pillow turns them first, and only then rewrites it.
     with suppress(SyntaxError, ValueError, TypeError, struct.error):
         if image.getexif().get(ExifTags.Base.Orientation) in range(2, 9):
-            adjustments.append(TURNED)
+            adjustments = (TURNED,)
             ImageOps.exif_transpose(image, in_place=True)
-    if image.mode == "F" or image.mode.startswith("I"):
-        deep = np.asarray(image)
-        least_peak = 256 if (image.mode, file_format) == ("I", "TIFF") else 0  # 32 bits do not tell their range.
-        is_16_bit = image.mode != "F" and deep.min() >= 0 and least_peak <= deep.max() <= 65535
-        pixels = to_bytes(deep, (0, 65535) if is_16_bit else pixel_scale(deep.dtype, deep.min(), deep.max()))
-        return Picture(pixels, file_format, (*adjustments, SCALED))
+    return adjustments
+
+
+def decode(
+    image: Image.Image, reading: Reading, reopen: Callable[[], Image.Image] | None = None, at_least: int | None = None
+) -> Picture:
+    """The upright values of an open picture, at their own depth. 16-bit colour takes a second pass, over `reopen()`."""
+    file_format = "JPEG" if image.format == "MPO" else image.format or "array"
+    try:
+        if at_least:
+            image.draft(None, (at_least, at_least))
+        needs_low_bytes = _is_deep_colour(image) and reading.range_for(_UNSIGNED_16) != SIXTEEN_BITS
+        adjustments = _turn_upright(image)
+        if reopen and needs_low_bytes:
+            with _with_low_bytes(reopen()) as low:
+                _turn_upright(low)
+                return Picture(np.asarray(image).astype(np.uint16) << 8 | np.asarray(low), file_format, adjustments)
+        if _is_deep_grey(image):
+            values = np.asarray(image)
+            is_widened = image.mode == "I" and file_format in ("PNG", "PPM")
+            return Picture(values.astype(np.uint16) if is_widened else values, file_format, adjustments)
+        if reading.raw and image.mode in ("LA", "RGBA", "CMYK"):
+            return Picture(np.asarray(image), file_format, adjustments)
+        return _opaque(image, file_format, adjustments)
+    except Exception as error:  # Decoders raise many kinds of error on damaged files.
+        raise UnreadableError(without_folders(str(error))) from error
+
+
+def _opaque(image: Image.Image, file_format: str, adjustments: tuple[str, ...]) -> Picture:
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if image.has_transparency_data:
         image = image.convert("RGBA")
         if image.getchannel("A").getextrema()[0] != 255:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-            adjustments.append(FLATTENED)
-    return Picture(np.asarray(image if image.mode == mode else image.convert(mode)), file_format, tuple(adjustments))
+            adjustments = (*adjustments, FLATTENED)
+    return Picture(np.asarray(image if image.mode == mode else image.convert(mode)), file_format, adjustments)
+
+
+def colour_values(picture: Picture) -> np.ndarray:
+    """Without the alpha of a 16-bit file, which has a range of its own."""
+    return picture.pixels[..., :3] if picture.pixels.ndim == 3 else picture.pixels
+
+
+def _in_eight_bits(picture: Picture, reading: Reading) -> Picture:
+    values = colour_values(picture)
+    try:
+        # A rare deep file among 8-bit ones has no range of its set to go by.
+        pixel_range = (0, 1) if values.dtype == bool else reading.range_for(values.dtype)
+        pixels = to_bytes(values, pixel_range or next(iter(ranges_of([values]).values())))
+    except UnclearRangeError as error:
+        raise UnreadableError(str(error)) from error
+    adjustments = picture.adjustments if picture.format == "array" else (*picture.adjustments, SCALED)
+    if picture.pixels.shape[2:] == (4,):
+        alpha = (picture.pixels[..., 3] >> 8).astype(np.uint8)
+        return _opaque(Image.fromarray(np.dstack([pixels, alpha])), picture.format, adjustments)
+    return Picture(pixels, picture.format, adjustments)
+
+
+def _fitted(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize until the picture just covers the size, and keep the middle."""
+    image = Image.fromarray(pixels)
+    scale = max(wanted / side for wanted, side in zip(size, image.size, strict=True))
+    spans = []
+    for wanted, side in zip(size, image.size, strict=True):
+        resized = max(wanted, round(side * scale))
+        start = (resized - wanted) // 2
+        spans.append((start * side / resized, (start + wanted) * side / resized))
+    (left, right), (top, bottom) = spans
+    return np.asarray(image.resize(size, Image.Resampling.BICUBIC, box=(left, top, right, bottom)))
+
+
+def _preview(values: np.ndarray) -> np.ndarray:
+    """Any array as a picture: its two longest axes, and its first three channels or its first, at full contrast."""
+    values = np.atleast_2d(values)
+    sides = sorted(np.argsort(np.negative(values.shape), kind="stable")[:2].tolist())
+    planes = np.moveaxis(values, sides, (0, 1))
+    planes = planes.reshape(*planes.shape[:2], -1)
+    shown = planes[..., :3] if planes.shape[2] >= 3 else planes[..., 0]
+    if shown.dtype == np.uint8:
+        return shown
+    low, high = float(shown.min()), float(shown.max())
+    return to_bytes(shown, (low, high if high > low else low + 1 + abs(low)))

@@ -10,12 +10,12 @@ from typing import Any
 
 from reportgen.core.errors import InputError
 from reportgen.core.models import plain_key
-from reportgen.inputs.tables import HEAD_LINES, column_key, open_table, split_cells
+from reportgen.inputs.tables import HEAD_LINES, Packed, column_key, open_table, split_cells
 
 MAX_RECORD_BYTES = 256 << 20
 
 
-def read_records(path: Path, required: str | tuple[str, ...]) -> list[dict[str, str]]:
+def read_records(path: Path | Packed, required: str | tuple[str, ...]) -> list[dict[str, str]]:
     """The rows under the header that has the column `required`, or any of several names for it.
 
     Keys are normalised with `plain_key`, and values are stripped text. Unnamed columns are left out.
@@ -56,7 +56,7 @@ def read_records(path: Path, required: str | tuple[str, ...]) -> list[dict[str, 
     return records
 
 
-def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
+def read_json_lines(path: Path | Packed) -> Iterator[dict[str, Any]]:
     """The object on each line, with its keys normalised. NaN, which pandas uses for a missing value, is None."""
     decoder = json.JSONDecoder(parse_constant=lambda _: None)
     with open_table(path) as file:

@@ -1,8 +1,8 @@
 """Sources: the paths and arrays that a plan names, their public labels and their hashes."""
 
+import functools
 import os
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,63 +13,23 @@ import numpy as np
 from pydantic import BaseModel
 from pydantic_core import core_schema
 
-from reportgen.core.cache import CACHE_MARKER, held_back
+from reportgen.core.cache import held_back
 from reportgen.core.errors import InputError
-from reportgen.core.folder import OwnedFolder
 from reportgen.core.hashing import array_digest, digest_of, file_digest
 from reportgen.core.parallel import batched, parallel_map
-from reportgen.core.signatures import SIGNATURES_FILE
 from reportgen.core.watching import ChangedError, Watch
+from reportgen.inputs.file_lists import is_hidden, printable
+from reportgen.inputs.file_lists import list_files as list_files
+from reportgen.inputs.places import Place
+from reportgen.inputs.python_objects import as_array, is_collection
+from reportgen.inputs.reading import PLAIN, Reading
+from reportgen.inputs.set_files import path_of, set_files
+from reportgen.inputs.spool import Spool
 
 ELSEWHERE = "(elsewhere)/"
 TORCHVISION = "torchvision:"
 _NEVER_READ = re.compile(r"\.(log|out|err|lock|pt|pth|ckpt)$|tfevents", re.IGNORECASE)
 """What training goes on writing beside its samples."""
-
-
-def is_hidden(name: str) -> bool:
-    """Whether a path inside a set is an operating system's or editor's leftover."""
-    parts = name.replace("\\", "/").split("/")
-    return any((part.startswith(".") and part not in (".", "..")) or part == "__MACOSX" for part in parts)
-
-
-def printable(name: str) -> str:
-    """A file name that can be written as UTF-8, whatever bytes it has on disk."""
-    return name.encode("utf-8", "replace").decode()
-
-
-def _is_written_by_reportgen(folder: Path) -> bool:
-    """A report or a cache, also where it was copied without its hidden files."""
-    marks = ([".reportgen"], [CACHE_MARKER], ["results.json", "data", "tables"], ["assets/results.json"])
-    return any(all((folder / name).exists() for name in names) for names in marks)
-
-
-def list_files(folder: Path, without: Collection[str] = ()) -> list[str]:
-    """The sorted relative names of the visible files under a folder. Links are followed, but not in circles.
-
-    The files and folders named in `without` are left out, as is whatever reportgen wrote there.
-    """
-    names: list[str] = []
-    skipped = {*without}
-    if (folder / "results.json").exists() and (written := OwnedFolder(folder).written_entries()):
-        skipped |= {*written, SIGNATURES_FILE}
-
-    def visit(path: Path, prefix: str, ancestors: frozenset[Path]) -> None:
-        real = path.resolve()
-        if real in ancestors:
-            return
-        with os.scandir(path) as entries:
-            for entry in entries:
-                if is_hidden(entry.name) or prefix + entry.name in skipped:
-                    continue
-                if not entry.is_dir():
-                    if entry.is_file() or entry.is_symlink():
-                        names.append(prefix + entry.name)
-                elif not _is_written_by_reportgen(Path(entry.path)):
-                    visit(Path(entry.path), f"{prefix}{entry.name}/", ancestors | {real})
-
-    visit(folder, "", frozenset())
-    return sorted(names)
 
 
 def public_route(target: Path, start: Path) -> str | None:
@@ -84,27 +44,27 @@ def public_route(target: Path, start: Path) -> str | None:
     return Path(os.path.relpath(target, start)).as_posix()
 
 
-def as_array(value: Any) -> np.ndarray:
-    """An array or a tensor, from any device, as a NumPy array."""
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
-        value = value.detach().cpu()
-        return (value.float() if value.dtype == torch.bfloat16 else value).numpy()
-    return np.asarray(value)
-
-
 @dataclass(eq=False)
 class Source:
-    """A file, a folder, an array in memory, or a torchvision dataset by name."""
+    """A file, a folder, a part of either, pictures or an array in memory, or a torchvision dataset by name."""
 
     label: str
     """Safe to publish: relative to the plan, and never an absolute path."""
     path: Path | None = None
+    """As it was written, with any glob and `::KEY`. `place` has the parts."""
     array: np.ndarray | None = None
     without: tuple[str, ...] = ()
     """The other sets that lie inside this folder, by their relative paths. They are no part of it."""
-    _digest: str | None = field(default=None, repr=False)
-    _watch: Watch | None = field(default=None, repr=False)
+    spool: Spool | None = None
+    """Pictures from a Python object other than one array."""
+    reading: Reading = PLAIN
+    """What its section says about reading it."""
+    written: str = ""
+    """For messages, whose advice must work when it is pasted."""
+    opened: dict[str, Any] = field(default_factory=dict, repr=False, init=False)
+    """What opening it gave, so that a run lists it once."""
+    _digest: str | None = field(default=None, repr=False, init=False)
+    _watch: Watch | None = field(default=None, repr=False, init=False)
 
     @classmethod
     def of(cls, value: Any, base: Path | None = None, *, must_exist: bool = True) -> Self:
@@ -115,40 +75,68 @@ class Source:
             return cls(value)
         if isinstance(value, int | float):  # YAML reads a folder named 2026 as a number.
             value = str(value)
+        if is_collection(value):
+            return cls(f"{type(value).__name__} of pictures", spool=Spool(value))
         if not isinstance(value, str | os.PathLike):
             array = as_array(value)
             if array.dtype.kind not in "buif" or array.ndim == 0:
-                raise ValueError(f"expected a path, an array or a tensor, not {type(value).__name__}")
+                raise ValueError(f"expected a path, an array, a tensor or pictures, not {type(value).__name__}")
             return cls(f"array of {'×'.join(map(str, array.shape))}", array=array)
         base = base or Path.cwd()
         path = base / Path(value).expanduser()
-        if not str(value).strip() or (must_exist and not path.exists()):
+        place = Place.of(path)
+        if not str(value).strip() or (must_exist and not place.root.exists()):
             hint = "; write folders with / between them" if "\\" in str(value) and os.sep == "/" else ""
             raise ValueError(f"'{value}' does not exist{hint}")
+        if must_exist and place.pattern and not set_files(place).own:
+            raise ValueError(f"'{value}' matches no file")
         if must_exist and path.is_dir() and all(is_hidden(entry.name) for entry in path.iterdir()):
             raise ValueError(f"the folder '{value}' is empty")
-        return cls(printable(public_route(path, base) or ELSEWHERE + path.resolve().name), path=path)
+        label = (public_route(place.root, base) or ELSEWHERE + place.root.resolve().name) + place.choice
+        return cls(printable(label.removeprefix("./")), path=path, written=printable(str(value)))
+
+    @functools.cached_property
+    def place(self) -> Place:
+        if self.path is None:
+            raise InputError(f"{self.label}: a set must be a file or folder")
+        return Place.of(self.path)
 
     @property
     def stem(self) -> str:
         """The name that a candidate takes from this source."""
         if self.path is None:
-            return "candidate" if self.array is not None else self.label.removeprefix(TORCHVISION)
-        path = Path(os.path.normpath(self.path))
-        return printable(path.name if path.is_dir() else path.stem.removesuffix(".tar"))
+            return self.label.removeprefix(TORCHVISION) if self.label.startswith(TORCHVISION) else "candidate"
+        root, pattern, key = self.place
+        path = Path(os.path.normpath(root))
+        name = path.name if pattern or path.is_dir() else path.stem.removesuffix(".tar")
+        return printable("-".join([*(_fixed_words(pattern) or [name]), *_fixed_words(key)]))
 
     def require_path(self, purpose: str) -> Path:
-        if self.path is None:
+        if self.path is None or self.place.choice:
             raise InputError(f"{self.label}: {purpose} must be a file or folder")
         return self.path
 
+    def exists(self) -> bool:
+        return bool(self.files()) if self.place.pattern else self.place.root.exists()
+
     def files(self) -> list[str]:
-        """The relative names of a folder's own files."""
-        return list_files(self.require_path("a set"), self.without)
+        """The relative names of a folder's own files, or of a glob's matches."""
+        return set_files(self.place, self.without).own
+
+    def paths(self) -> list[Path]:
+        """The one file, or else the files of the folder or glob."""
+        root = self.place.root
+        return [root / name for name in self.files()] if root.is_dir() else [root]
+
+    def _deciding_files(self) -> list[str]:
+        files = set_files(self.place, self.without)
+        return files.own + files.companions
 
     def _watched_files(self) -> Iterable[Path]:
-        path = self.require_path("a set")
-        return (path / name for name in self.files() if not _NEVER_READ.search(name)) if path.is_dir() else [path]
+        root = self.place.root
+        if not root.is_dir():
+            return [root]
+        return (path_of(root, name) for name in self._deciding_files() if not _NEVER_READ.search(name))
 
     def watch(self) -> None:
         """From now on, `check_unchanged` notices any change. Hashing starts this too."""
@@ -163,15 +151,19 @@ class Source:
 
     @property
     def digest(self) -> str:
-        """SHA-256 of the content; for a folder, of the names and hashes of its files."""
+        """SHA-256 of the content; for a folder or glob, of the names and hashes of every file that decides it."""
         if self._digest is None:
             self.watch()
             if self.array is not None:
                 self._digest = array_digest(self.array)
+            elif self.spool:
+                self._digest = self.spool.digest
             elif self.path is None:
                 self._digest = digest_of(self.label)
             else:
-                self._digest = _folder_digest(self.path, self.files()) if self.path.is_dir() else file_digest(self.path)
+                root, _, key = self.place
+                whole = _folder_digest(root, self._deciding_files()) if root.is_dir() else file_digest(root)
+                self._digest = digest_of(whole, key) if key else whole
         return self._digest
 
     @classmethod
@@ -193,10 +185,16 @@ class Source:
         )
 
 
+def _fixed_words(pattern: str) -> list[str]:
+    """What a glob spells out, apart from a suffix: `fake` in `*_fake.png`."""
+    pieces = re.split(r"[*?/]|\[.*?]", re.sub(r"(\.tar)?\.\w+$", "", pattern))
+    return [word for piece in pieces if (word := piece.strip("._- "))]
+
+
 def _folder_digest(folder: Path, files: list[str]) -> str:
     def hash_file(name: str) -> tuple[str, str | None]:
         try:
-            return name, file_digest(folder / name)
+            return name, file_digest(path_of(folder, name))
         except OSError:  # The suite names it as an unreadable sample.
             return name, None
 

@@ -1,23 +1,22 @@
 """From an image set to its features: each distinct picture goes through the network once, ever."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.core.cache import cache_folder
 from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
 from reportgen.core.parallel import batched
 from reportgen.core.progress import progress
 from reportgen.core.watching import ChangedError
-from reportgen.inputs.features import HELD_IN_MEMORY_BYTES
+from reportgen.inputs.features import allocate_rows
 from reportgen.inputs.listings import Entry, Selection, decode_all, load_listing, samples_at, save_listing
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.feature_cache import CacheDamagedError, FeatureCache, feature_cache
 from reportgen.networks.runners import run_encoder
+from reportgen.networks.user_encoders import RawEncoder
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,7 @@ def embed(
 
     In a team every member encodes its share, and only the first gets the outputs.
     """
+    digest = images.key(digest)
     team.agree((digest, encoder.key), f"{images.label}, or of the encoder {encoder.name}")
 
     def attempt() -> Embedding:
@@ -73,7 +73,7 @@ class _Extraction:
         entries = self.team.exchange(load_listing(digest) if self.team.rank == 0 else None)[0]
         if entries is None:
             mine = (item for item in enumerate(self.images) if self.team.takes(item[0]))
-            count = self.images.count and len(range(self.team.rank, self.images.count, self.team.size))
+            count = len(range(self.team.rank, self.images.count, self.team.size))
             entries = sorted(entry for part in self.team.exchange(self._scan(mine, count, encode)) for entry in part)
             save_listing(digest, entries)
         return entries
@@ -85,7 +85,7 @@ class _Extraction:
         with progress(label, count) as advance:
 
             def new_pictures() -> Iterator[tuple[str, np.ndarray]]:
-                for entry, pixels in decode_all(samples):
+                for entry, pixels in decode_all(samples, raw=isinstance(self.encoder, RawEncoder)):
                     entries.append(entry)
                     advance(1)
                     if encode and pixels is not None and entry.key not in queued and self.cache.get(entry.key) is None:
@@ -134,16 +134,8 @@ class _Extraction:
                 continue
             for name, vector in zip(self.encoder.outputs, vectors, strict=True):
                 if name not in matrices:
-                    matrices[name] = _allocate(len(entries), len(vector))
+                    matrices[name] = allocate_rows(len(entries), len(vector))
                 if len(vector) != matrices[name].shape[1]:
                     raise InputError(f"the encoder {self.encoder.name} gives vectors of different lengths")
                 matrices[name][row] = vector
         return missing
-
-
-def _allocate(rows: int, columns: int) -> np.ndarray:
-    if rows * columns * 4 <= HELD_IN_MEMORY_BYTES:
-        return np.empty((rows, columns), np.float32)
-    # The mapping keeps the nameless file alive, and the system can drop its pages at will.
-    with tempfile.TemporaryFile(dir=cache_folder("features")) as file:
-        return np.memmap(file, np.float32, "w+", shape=(rows, columns))

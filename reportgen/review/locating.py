@@ -4,13 +4,14 @@ import functools
 import glob
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
-from pathlib import Path, PurePosixPath
+from itertools import chain, product
+from pathlib import Path
 from typing import NamedTuple
 
 from reportgen.core.errors import ReportgenError
 from reportgen.core.places import recall_places
 from reportgen.core.results import InputRecord, Results
+from reportgen.inputs.places import Place
 from reportgen.inputs.sources import ELSEWHERE, TORCHVISION, Source, sources_in
 from reportgen.plan import load_plan
 
@@ -31,6 +32,11 @@ def _named_by(plan: Path) -> list[Source]:
     return []
 
 
+def _exists(path: Path) -> bool:
+    """Also of a glob, and of a path with `::KEY`."""
+    return Source("", path).exists()
+
+
 def find_project(results: Results, folder: Path) -> Path | None:
     return folder / results.project if results.project else recall_places(results).project
 
@@ -46,23 +52,25 @@ def find_inputs(results: Results, project: Path | None, folders: Sequence[Path])
             yield from (source.path for source in named_by(plan) if source.label == label and source.path)
 
     def places(section: str, record: InputRecord) -> Iterator[Path]:
-        name = PurePosixPath(record.label).name
-        if project and not record.label.startswith(ELSEWHERE) and (project / record.label).exists():
+        place = Place.of(Path(record.label))
+        if project and not record.label.startswith(ELSEWHERE) and _exists(project / record.label):
             yield project / record.label
         elif path := remembered.get(section, {}).get(record.key):
             yield path
         if not remembered:
             yield from planned(record.label, "reportgen.yml")
-        for folder in folders:
-            yield from (folder / name, *folder.glob(f"*/{glob.escape(name)}"))
-            if folder.resolve().name == name:
-                yield folder
+        # The label's brackets may be those of a glob, or of a name.
+        for folder, (name, choice) in product(
+            folders, [(Path(record.label).name, ""), (place.root.name, place.choice)]
+        ):
+            found = [folder / name, *(folder.glob(f"*/{glob.escape(name)}") if name else ())]
+            yield from (Path(f"{path}{choice}") for path in [*found, *[folder] * (folder.resolve().name == name)])
 
     for section in results.sections:
         for record in (record for record in section.inputs if not record.label.startswith(TORCHVISION)):
-            paths = [path for path in places(section.name, record) if path.exists()]
+            paths = [path for path in places(section.name, record) if _exists(path)]
             # Another plan may name another file of this name, which is no sign that this one has changed.
-            guesses = (path for path in planned(record.label, "*.y*ml") if path.exists())
+            guesses = (path for path in planned(record.label, "*.y*ml") if _exists(path))
             matches = (path for path in chain(paths, guesses) if digest(path, tuple(record.without)) == record.sha256)
             same = next(matches, None)
             yield Located(section.name, record, same or next(iter(paths), None), same is not None)

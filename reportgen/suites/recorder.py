@@ -119,6 +119,11 @@ class Recorder:
             self.section.cautions.append(text)
             log.warning(text)
 
+    def was_read(self, role: str, label: str, description: str) -> None:
+        """Say what was read from a set, on the terminal and on the page."""
+        self.section.sets[role] = f"{label}: {description}"
+        log.info("%s: %s", role, self.section.sets[role])
+
     def problem(self, owner: str, sample: str, cause: str) -> None:
         """Name a sample that could not be judged."""
         self._problems.append(Problem(owner=owner, sample=sample, cause=without_folders(cause)))

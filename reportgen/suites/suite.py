@@ -57,6 +57,8 @@ class Suite(Generic[S, E]):
     """A folder that holds `suites/NAME.md.j2`. Without one, the page has the tables and the charts."""
     weights: Callable[[S], Iterable["Weights"]] = _nothing
     """Those of the networks that judge, for the lock."""
+    open_sets: Callable[[S], object] = _nothing
+    """Refuses its bad sets. A run calls this for every section before it measures any."""
     private_sets: Callable[[S], Iterable["PrivateSet"]] = _nothing
     """The pictures that no section may show."""
     share_work: Callable[[S, Sequence[int], str, "Team"], object] = _nothing

@@ -69,6 +69,9 @@ def test_a_class_folder_saved_by_macos():
     ("row", "expected"),
     [
         ({"label": float("nan"), "text": " "}, (None, None)),
+        ({"label": "−1", "text": "['First', 'Second']"}, (None, "First")),
+        ({"label": "1.20e+01", "text": "[not a list]"}, ("12", "[not a list]")),
+        ({"label": "007"}, ("007", None)),
         ({"label": " dog ", "caption": ["First", "Second"]}, ("dog", "First")),
         ({"label": "half an emoji \ud83d"}, ("half an emoji ?", None)),
     ],

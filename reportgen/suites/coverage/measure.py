@@ -6,8 +6,11 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.progress import progress
-from reportgen.inputs.points import PointSet, read_points
+from reportgen.inputs.descriptions import counted, draw_role
+from reportgen.inputs.point_sets import open_points
+from reportgen.inputs.points import PointSet
 from reportgen.inputs.sources import Source
+from reportgen.inputs.together import open_all
 from reportgen.metrics.points import PointIndex
 from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES, Checks, Rate
 from reportgen.suites.coverage.collector import Collector
@@ -21,13 +24,21 @@ from reportgen.suites.recorder import Recorder
 _FAILURES_NAMED = 10_000
 
 
+def open_sets(settings: Settings) -> None:
+    sources = [settings.training, settings.development, *(path for c in settings.candidates for path in c.path)]
+    open_all(lambda source: open_points(source, settings.target.dimension), filter(None, sources))
+
+
 def measure(settings: Settings, recorder: Recorder) -> Evidence:
     target = settings.target
     for note in target.notes:
         recorder.caution(note)
     given = {"training": settings.training, "development": settings.development}
     references = {role: _read_reference(source, role, settings, recorder) for role, source in given.items() if source}
-    sets = {c.name: [_read_candidate(path, c.name, settings, recorder) for path in c.path] for c in settings.candidates}
+    sets = {
+        c.name: [_read_candidate(path, c.name, number, settings, recorder) for number, path in enumerate(c.path)]
+        for c in settings.candidates
+    }
     for name, draws_given in sets.items():
         sets[name] = [points for points in draws_given if recorder.checks.is_new_draw(name, _point_ids(points))]
     _record_protocol(settings, references, recorder)
@@ -53,8 +64,12 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     return collector.finish(references, held_out)
 
 
-def _read(source: Source, settings: Settings, recorder: Recorder) -> PointSet:
-    found = read_points(source, settings.target.dimension)
+def _read(source: Source, role: str, settings: Settings, recorder: Recorder) -> PointSet:
+    found = open_points(source, settings.target.dimension)
+    origin = counted(len(source.paths()), "file") if source.path else "Python"
+    failed = f"; {count:,} failed" if (count := int((~is_usable(found.points)).sum())) else ""
+    held = f"{counted(len(found.points), 'point')} in {settings.target.dimension}-D"
+    recorder.was_read(role, source.label, f"{held} from {origin}{failed}")
     for note in found.notes:
         recorder.caution(f"{found.label}: {note}.")
     return found
@@ -70,7 +85,7 @@ def _name_failures(points: np.ndarray, owner: str, label: str, recorder: Recorde
 
 
 def _read_reference(source: Source, role: str, settings: Settings, recorder: Recorder) -> np.ndarray:
-    points = _read(source, settings, recorder).points
+    points = _read(source, f"{role.capitalize()} set", settings, recorder).points
     usable = is_usable(points)
     if not usable.any():
         raise InputError(f"{source.label}: the {role} set has no point with finite coordinates")
@@ -81,8 +96,8 @@ def _read_reference(source: Source, role: str, settings: Settings, recorder: Rec
     return points[usable]
 
 
-def _read_candidate(source: Source, name: str, settings: Settings, recorder: Recorder) -> np.ndarray:
-    points = _read(source, settings, recorder).points
+def _read_candidate(source: Source, name: str, number: int, settings: Settings, recorder: Recorder) -> np.ndarray:
+    points = _read(source, draw_role(name, number), settings, recorder).points
     if not len(points):
         recorder.caution(f"{source.label} holds no points.")
     elif settings.samples and len(points) < settings.samples:

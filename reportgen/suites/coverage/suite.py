@@ -12,6 +12,7 @@ SUITE: Suite[Settings, Evidence] = Suite(
     evidence=Evidence,
     metrics=metrics_in(metrics),
     measure=lazy(f"{__package__}.measure", "measure"),
+    open_sets=lazy(f"{__package__}.measure", "open_sets"),
     draw=lazy(f"{__package__}.figures", "draw"),
     findings=Findings,
 )

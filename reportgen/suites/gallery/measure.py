@@ -4,7 +4,9 @@ import difflib
 from collections import Counter
 from collections.abc import Sequence
 
+from reportgen.inputs.descriptions import counted, describe_sizes
 from reportgen.inputs.receipt_files import COLUMNS
+from reportgen.inputs.together import open_all
 from reportgen.metrics.alignment import SAME_PICTURE
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.weights import Weights
@@ -13,7 +15,8 @@ from reportgen.suites.gallery.collector import collect_evidence
 from reportgen.suites.gallery.copies import NEIGHBOURS
 from reportgen.suites.gallery.credentials import CredentialsReader
 from reportgen.suites.gallery.evidence import Evidence
-from reportgen.suites.gallery.folders import OpenGallery, open_galleries
+from reportgen.suites.gallery.folders import OpenGallery
+from reportgen.suites.gallery.globs import open_with_globs
 from reportgen.suites.gallery.inspection import Inspection, Inspector
 from reportgen.suites.gallery.rights import Credits
 from reportgen.suites.gallery.settings import Settings
@@ -25,8 +28,14 @@ def weights_for(settings: Settings) -> list[Weights]:
     return list(filter(None, [load_encoder(settings.classifier).weights]))
 
 
+def open_sets(settings: Settings) -> None:
+    open_all(
+        lambda gallery: open_with_globs(settings.model_copy(update={"candidates": [gallery]})), settings.candidates
+    )
+
+
 def measure(settings: Settings, recorder: Recorder) -> Evidence:
-    galleries = open_galleries(settings)
+    galleries = open_with_globs(settings)
     anchors = settings.trust_anchors
     credentials = CredentialsReader(anchors.require_path("trust anchors") if anchors else None)
     encoder = load_encoder(settings.classifier)
@@ -57,9 +66,11 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     )
     inspector = Inspector(settings, encoder, credentials, recorder.device)
     credits = Credits()
-    for number, gallery in enumerate(galleries, 1):
+    labels = (source.label for candidate in settings.candidates for source in candidate.path)
+    for number, (gallery, label) in enumerate(zip(galleries, labels, strict=True), 1):
         inspected = inspector.inspect(gallery)
         name, inspections = gallery.candidate.name, inspected.inspections
+        _describe_gallery(recorder, gallery, label, inspections)
         credits.add(gallery, inspections)
         # Receipts are part of a gallery, so the same files under other credits are another one.
         ids = sample_ids(f"{found.sha256}{found.file.receipt.model_dump(exclude={'file'})}" for found in inspections)
@@ -72,6 +83,14 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     for name, reason in credits.conflicts():
         recorder.checks.hold(name, "conflicting_credits", reason)
     return evidence
+
+
+def _describe_gallery(recorder: Recorder, gallery: OpenGallery, label: str, inspections: Sequence[Inspection]) -> None:
+    entries = [found.entry for found in inspections if found.entry]
+    parts = [counted(len(entries), "picture"), *([describe_sizes(entries)] if entries else [])]
+    parts.append(f"receipts in {gallery.receipts_file.name}" if gallery.receipts_file else "no file of receipts")
+    parts.append(f"{count:,} unreadable" if (count := len(inspections) - len(entries)) else "all readable")
+    recorder.was_read(f"Gallery {gallery.title}", label, "; ".join(parts))
 
 
 def _first_and_count(names: Sequence[str]) -> str:

@@ -12,8 +12,9 @@ SUITE: Suite[Settings, Evidence] = Suite(
     evidence=Evidence,
     metrics=metrics_in(metrics),
     measure=lazy(f"{__package__}.measure", "measure"),
+    open_sets=lazy(f"{__package__}.measure", "open_sets"),
     draw=lazy(f"{__package__}.figures", "draw"),
     findings=Findings,
     weights=lazy(f"{__package__}.measure", "weights_for"),
-    private_sets=lazy(f"{__package__}.rights", "private_sets"),
+    private_sets=lazy(f"{__package__}.globs", "private_sets"),
 )

@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.core.distributed import Team
 from reportgen.core.errors import InputError
 from reportgen.core.progress import log
-from reportgen.inputs.listings import listing_of
+from reportgen.inputs.pixel_ranges import range_text
 from reportgen.metrics.pairs import Pairing
 from reportgen.networks.backends import backend_for
 from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder
@@ -19,10 +19,11 @@ from reportgen.suites.images.comparisons import compare
 from reportgen.suites.images.memorization import OUTLINES, SOURCE, CopySearch, has_pictures
 from reportgen.suites.images.overlap import Overlap
 from reportgen.suites.images.scoring import Scorer, unsupported
+from reportgen.suites.images.section_sets import open_sets as open_sets
 from reportgen.suites.images.sets import EncodedSet, GivenSet, encode
 from reportgen.suites.images.settings import Settings, are_unequal
 from reportgen.suites.images.story import Story
-from reportgen.suites.images.study import Study, cache_scope, load_encoders, open_study
+from reportgen.suites.images.study import Study, cache_scope, load_encoders, open_study, real_sets_as_read
 from reportgen.suites.privacy import PrivateSet
 from reportgen.suites.recorder import Recorder
 
@@ -46,16 +47,14 @@ def _limit(settings: Settings, study: Study, given: GivenSet) -> int | None:
 
 
 def private_sets(settings: Settings) -> Iterator[PrivateSet]:
-    for given in map(GivenSet.open, settings.real_sets()):
+    for given in real_sets_as_read(settings):
         if given.images:
             yield PrivateSet(given.images, given.digest)
 
 
 def _size(given: GivenSet, settings: Settings) -> int:
     """How many samples a draw will have, readable or not. 0 for statistics."""
-    count = given.features[1].shape[0] if given.features else 0
-    if given.images:
-        count = given.images.count or len(listing_of(given.images, given.digest))
+    count = given.images.count if given.images else given.features.shape[0] if given.features else 0
     return min(count, settings.samples or count)
 
 
@@ -251,6 +250,12 @@ def _record_protocol(settings: Settings, study: Study, recorder: Recorder) -> No
             recorder.caution(
                 f"{given.label} holds ready features. They are taken to come from this run's encoder and protocol."
             )
+    if settings.pixel_range:
+        recorder.protocol["Pixel range"] = range_text(settings.pixel_range)
+    if settings.fit_reference:
+        recorder.protocol["Real pictures"] = "Pillow bicubic resize and centre crop to the samples' size"
+    for choice in (choice for choice in settings.encoders if choice.version):
+        recorder.protocol[f"Version of {choice.label}"] = choice.version
     if settings.samples:
         recorder.protocol["Seeded subset"] = f"{settings.samples:,} from each set"
         recorder.caution(

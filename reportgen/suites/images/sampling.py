@@ -16,8 +16,10 @@ from reportgen.core.hashing import digest_of
 from reportgen.core.packages import installed_versions
 from reportgen.core.parallel import batched
 from reportgen.core.progress import progress
-from reportgen.inputs.arrays import StoredArray, array_set
+from reportgen.inputs.arrays import StoredArray
+from reportgen.inputs.image_sets import array_set
 from reportgen.inputs.pictures import UnreadableError
+from reportgen.inputs.reading import PLAIN, Reading
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.inputs.sources import as_array
 from reportgen.networks.diffusion import UNREADABLE, open_pipeline, pipeline_folder
@@ -84,7 +86,7 @@ class Sampler:
         ]
         return ", ".join(part for part in parts if part)
 
-    def sample(self, seed: int, label: str, team: Team) -> tuple[ImageSet, str]:
+    def sample(self, seed: int, label: str, team: Team, reading: Reading = PLAIN) -> tuple[ImageSet, str]:
         """One draw, and the digest that identifies it."""
         team.agree(self._identity, f"the generator of {label}")
         count = self._generator.count
@@ -115,7 +117,9 @@ class Sampler:
 
         first = drawn(batches[0])["pictures"]
         shape = (count, *first.shape[1:])
-        images = array_set(StoredArray(label, shape, first.dtype, lambda: (drawn(b)["pictures"] for b in batches)))
+        images = array_set(
+            StoredArray(label, shape, first.dtype, lambda: (drawn(b)["pictures"] for b in batches)), reading
+        )
 
         def stream() -> Iterator[Sample]:
             for index, sample in enumerate(images):

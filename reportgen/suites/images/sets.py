@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,12 +10,14 @@ import numpy as np
 from reportgen.core.cache import Arrays, remembered
 from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
-from reportgen.inputs.arrays import StoredArray
-from reportgen.inputs.features import MAX_WIDTH, FileRows, Statistics, feature_array, read_features, read_statistics
+from reportgen.inputs.descriptions import describe, describe_features
+from reportgen.inputs.features import MAX_WIDTH, Features, FileRows, open_features, read_features
 from reportgen.inputs.image_sets import open_images
 from reportgen.inputs.listings import Entry
+from reportgen.inputs.reading import Reading
 from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.sources import Source
+from reportgen.inputs.statistics_files import Statistics, read_statistics
 from reportgen.metrics import Gaussian
 from reportgen.metrics.rows import ChosenRows, Rows
 from reportgen.networks.encoders import DEFAULT, Encoder
@@ -32,18 +34,27 @@ class GivenSet:
 
     label: str
     digest: str
+    """Of its content and of how it is read."""
     images: ImageSet | None = None
-    features: tuple[Source, StoredArray] | None = None
+    features: Features | None = None
     statistics: Statistics | None = None
 
     @classmethod
-    def open(cls, source: Source) -> Self:
+    def open(cls, source: Source, *, by_statistics: bool = True) -> Self:
+        """Without `by_statistics`, a file that also holds pictures is judged by those alone."""
         source.watch()
-        if array := feature_array(source):
-            return cls(source.label, source.digest, features=(source, array))
         statistics = read_statistics(source)
-        images = open_images(source) if not statistics or statistics.has_pictures else None
-        return cls(source.label, source.digest, images, statistics=statistics)
+        if statistics and not statistics.has_pictures:
+            return cls(source.label, source.digest, statistics=statistics)
+        if features := open_features(source):
+            return cls(source.label, source.digest, features=features)
+        images = open_images(source)
+        return cls(source.label, images.key(source.digest), images, statistics=statistics if by_statistics else None)
+
+    def read_as(self, reading: Reading) -> Self:
+        assert self.images
+        images = self.images.read_as(reading)
+        return replace(self, images=images, digest=images.key(self.digest))
 
 
 @dataclass
@@ -99,6 +110,15 @@ class EncodedSet:
         """The samples behind its Gaussian; 0 where a statistics file does not say."""
         stated = self.given.statistics.stated.get("n", "0") if self.stated and self.given.statistics else "0"
         return (int(stated) if stated.isdecimal() else 0) or len(self)
+
+    @property
+    def description(self) -> str:
+        if self.given.features:
+            return describe_features(self.given.features, self.whole)
+        if self.given.images and self.whole:
+            return describe(self.given.images, self.whole) + "; FID uses the statistics in the file" * bool(self.stated)
+        count = f"{self.fitted_count:,}" if self.fitted_count else "an unstated number of"
+        return f"the mean and covariance of {count} images, in {self.width:,} dimensions"
 
     def kept(self, name: object, compute: Callable[[], Arrays]) -> Arrays:
         return compute() if self.key is None else remembered([self.key, name], compute)
@@ -161,7 +181,7 @@ def encode(
         {name: Gaussian.from_covariance(*moments) for name, moments in statistics.moments.items()} if statistics else {}
     )
     if given.features:
-        chosen, rows = read_features(*given.features, seed, limit)
+        chosen, rows = read_features(given.features, seed, limit)
         return EncodedSet(given, *chosen, {"features": rows})
     if given.images is None or encoder is None:
         return EncodedSet(given, [], [], [], {}, stated)

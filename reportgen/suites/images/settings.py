@@ -10,6 +10,8 @@ from reportgen.core.errors import suggest
 from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel
 from reportgen.core.results import Measurement
 from reportgen.inputs.code import Code
+from reportgen.inputs.pixel_ranges import StatedRange
+from reportgen.inputs.reading import Reading
 from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import DEFAULT, known_encoder
 from reportgen.networks.preprocessing import Protocol
@@ -39,6 +41,10 @@ class EncoderChoice(PlanModel):
     """Your own network, as an ONNX file."""
     python: Code | None = None
     """Your own function from a uint8 NHWC batch to a row of features for each picture, as `file.py:function`."""
+    raw: bool = False
+    """Give the function the arrays as they are stored, of any type and channel count."""
+    version: str = ""
+    """Lets the function's features be cached. Change it whenever the function or its weights change."""
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -54,7 +60,13 @@ class EncoderChoice(PlanModel):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         _exactly_one(self, "name", "onnx", "python")
+        if (self.raw or self.version) and not self.python:
+            raise ValueError("'raw' and 'version' are for a function of your own, under 'python'")
         return self
+
+    @property
+    def is_cacheable(self) -> bool:
+        return bool(self.version or not self.python)
 
     @property
     def label(self) -> str:
@@ -127,6 +139,12 @@ class Settings(SuiteSettings):
     """The generator's training set, to look for copies of it."""
     holdout: Source | None = None
     """Real images outside the training set, to calibrate that search. It may be the reference."""
+    pixel_range: StatedRange | None = None
+    """Black and white in every set that is not 8-bit, such as `[-1, 1]`. Values beyond are clipped."""
+    fit_reference: bool = False
+    """Resize and centre-crop the reference, and any training and holdout set, to the samples' size."""
+    class_names: list[str] | dict[str, str] = Field(default_factory=list)
+    """Names for the labels 0, 1, 2 and so on, or a mapping from each label to its name."""
     encoders: OneOrMore[EncoderChoice] = Field(default_factory=list)
     """The first searches for copies, and decides every gate that names none. Defaults to `inception-2015`."""
     weights: Source | None = None
@@ -158,6 +176,10 @@ class Settings(SuiteSettings):
             problems.append("two encoders have the same name")
         if self.weights and self.encoders and (self.encoders[0].weights or self.encoders[0].name in ("", "pixels")):
             problems.append(f"'weights' does not apply to the encoder {labels[0]}, or it has its own")
+        if self.fit_reference and not self.reference:
+            problems.append("'fit_reference' needs a 'reference'")
+        if self.reading.raw and (self.pixel_range or self.fit_reference or not all(c.raw for c in self.encoders)):
+            problems.append("a raw encoder takes no 'pixel_range' or 'fit_reference', and only raw encoders beside it")
         if self.holdout and not self.training:
             problems.append("'holdout' calibrates the search for copies, which needs 'training'")
         for gate in self.gates:
@@ -168,7 +190,26 @@ class Settings(SuiteSettings):
         ]
         if problems:
             raise ValueError("\n".join(problems))
+        for source in self.image_sets():
+            source.reading = self.reading
         return self
+
+    @property
+    def reading(self) -> Reading:
+        names = self.class_names
+        by_label = names if isinstance(names, dict) else {str(label): name for label, name in enumerate(names)}
+        return Reading(self.pixel_range, by_label, any(choice.raw for choice in self.encoders))
+
+    def image_sets(self) -> list[Source]:
+        return [*self.real_sets(), *(source for candidate in self.candidates for source in candidate.path)]
+
+    def privacy_sources(self) -> list[Source]:
+        return self.image_sets() if self.fit_reference else self.real_sets()
+
+    def privacy_keys(self) -> Any:
+        keys = {"pixel_range", "fit_reference", "candidates"} if self.fit_reference else {"pixel_range"}
+        is_plain = not (self.pixel_range or self.fit_reference or self.reading.raw)
+        return None if is_plain else [self.model_dump(mode="json", include=keys), self.reading.raw]
 
     def _lacking(self, key: str) -> str | None:
         if key in AGAINST_REFERENCE and not self.reference:
@@ -210,8 +251,9 @@ class Settings(SuiteSettings):
     def measuring_keys(self) -> dict[str, Any]:
         always_recorded = {*DEFAULTS} - {"is", "cmmd", "clip_score"}
         asked = [key for key in self.named_metrics() if key not in always_recorded]
-        return super().measuring_keys() | {"wanted": self.wanted_metrics(), "asked": asked}
+        functions = [choice.python.identity for choice in self.encoders if choice.python]
+        return super().measuring_keys() | {"wanted": self.wanted_metrics(), "asked": asked, "functions": functions}
 
     def is_repeatable(self) -> bool:
         generators = (candidate.generator for candidate in self.candidates if candidate.generator)
-        return not any(choice.python for choice in self.encoders) and not any(g.python for g in generators)
+        return all(choice.is_cacheable for choice in self.encoders) and not any(g.python for g in generators)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.inputs.descriptions import draw_role
 from reportgen.metrics.pairs import Pairing
 from reportgen.suites.images import exhibits
 from reportgen.suites.images.explanation import LEAST_REFERENCE, Baseline, class_rows, coverage_by_group, regions_of
@@ -60,12 +61,11 @@ class Story:
         }
 
     def _describe(self, owner: str, encoded: EncodedSet) -> Profile:
-        profile = Profile.of(encoded)
-        self._recorder.facts[owner] = f"{encoded.given.label}: {profile.description}"
+        self._recorder.was_read(owner, encoded.given.label, encoded.description)
         for entry in encoded.whole:
             if entry.problem:
                 self._recorder.problem(encoded.given.label, entry.name, entry.problem)
-        return profile
+        return Profile.of(encoded)
 
     @functools.cached_property
     def _regions(self) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +74,7 @@ class Story:
     def add(self, name: str, number: int, made: EncodedSet, pairing: Pairing | None, suspects: Suspects | None) -> None:
         """Take in one draw. Pictures and explanations use each candidate's first."""
         suffix = f", draw {number + 1}" if number else ""
-        profile = self._describe(f"Candidate {name}{suffix}", made)
+        profile = self._describe(draw_role(name, number), made)
         index = self._candidates[name]["index"] if number else len(self._candidates) + 1
         if made.entries:
             table = f"samples-{index}-{number + 1}" if number else f"samples-{index}"

@@ -7,38 +7,44 @@ from dataclasses import dataclass
 from reportgen.core.cache import without_cache
 from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
+from reportgen.inputs.reading import Reading
 from reportgen.inputs.sources import Source
-from reportgen.networks.encoders import Encoder, function_encoder, load_encoder, onnx_encoder
+from reportgen.inputs.together import check_ranges_agree
+from reportgen.networks.devices import resolve_device
+from reportgen.networks.encoders import Encoder, load_encoder, onnx_encoder
+from reportgen.networks.user_encoders import user_encoder
 from reportgen.suites.images.sampling import Sampler
+from reportgen.suites.images.section_sets import fitted, open_sets, size_of_samples
 from reportgen.suites.images.sets import GivenSet
 from reportgen.suites.images.settings import EncoderChoice, Settings
 
+_FITTED_SIZE = "fitted size"
 
-def _load(choice: EncoderChoice | None, weights: Source | None, settings: Settings) -> Encoder:
+
+def _load(choice: EncoderChoice | None, weights: Source | None, settings: Settings, spatial: bool) -> Encoder:
     if choice and choice.python:
-        return function_encoder(choice.label, choice.python.load())
+        return user_encoder(choice.python, choice.version, choice.raw)
     if choice and choice.onnx:
         return onnx_encoder(choice.onnx.require_path("an ONNX network"))
     path = weights.require_path("weights") if weights else None
     if path and not path.is_file():
         raise InputError(f"the weights {path} must be a file")
-    return load_encoder(
-        choice.name if choice else None, path, settings.protocol, spatial="sfid" in settings.wanted_metrics()
-    )
+    return load_encoder(choice.name if choice else None, path, settings.protocol, spatial=spatial)
 
 
-def load_encoders(settings: Settings) -> list[Encoder]:
+def load_encoders(settings: Settings, *, spatial: bool = False) -> list[Encoder]:
+    spatial = spatial or "sfid" in settings.wanted_metrics()
     if not settings.encoders:
-        return [_load(None, settings.weights, settings)]
-    first, *others = settings.encoders
-    return [_load(first, first.weights or settings.weights, settings), *(_load(c, c.weights, settings) for c in others)]
+        return [_load(None, settings.weights, settings, spatial)]
+    weights = [settings.encoders[0].weights or settings.weights, *(other.weights for other in settings.encoders[1:])]
+    return [_load(choice, own, settings, spatial) for choice, own in zip(settings.encoders, weights, strict=True)]
 
 
 def cache_scope(settings: Settings) -> AbstractContextManager[None]:
     """Nothing tells when a user's function changes, so what it makes is kept for one run only."""
     has_function = any(candidate.generator and candidate.generator.python for candidate in settings.candidates)
     kinds = {"samples"} if has_function else set()
-    kinds |= {"features"} if any(choice.python for choice in settings.encoders) else set()
+    kinds |= set() if all(choice.is_cacheable for choice in settings.encoders) else {"features"}
     return without_cache(kinds) if kinds else nullcontext()
 
 
@@ -59,15 +65,10 @@ class Study:
 
 
 def open_study(settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE) -> Study:
-    reference, training, holdout = (
-        GivenSet.open(s) if s else None for s in (settings.reference, settings.training, settings.holdout)
-    )
-    draws = {candidate.name: [GivenSet.open(source) for source in candidate.path] for candidate in settings.candidates}
+    sets = open_sets(settings)
+    opened = list(sets.values())
+    draws = {candidate.name: [sets[source] for source in candidate.path] for candidate in settings.candidates}
     generators = {candidate.name: candidate.generator for candidate in settings.candidates if candidate.generator}
-    opened = list(Study(reference, training, holdout, draws, {}, []).sets)
-    for given in filter(None, (training, holdout)):
-        if not (given.images or given.features):
-            raise InputError(f"{given.label} holds only statistics, and the search for copies needs samples")
     has_pictures = bool(generators) or any(given.images for given in opened)
     encoders: Sequence[Encoder | None] = load_encoders(settings) if has_pictures else [None]
     if len(encoders) > 1 and (bare := [given.label for given in opened if not given.images]):
@@ -77,9 +78,40 @@ def open_study(settings: Settings, seeds: Sequence[int], device: str, team: Team
     samplers = {name: Sampler(generator, device) for name, generator in generators.items()}
     for name, generator in generators.items():
         for seed in generator.seeds or seeds:
-            images, digest = samplers[name].sample(seed, f"{name}, seed {seed}", team)
-            draws[name].append(GivenSet(images.label, digest, images))
+            images, digest = samplers[name].sample(seed, f"{name}, seed {seed}", team, settings.reading)
+            draws[name].append(GivenSet(images.label, images.key(digest), images))
+    samples = [given for own in draws.values() for given in own]
+    check_ranges_agree([given.images for given in (*opened, *samples) if given.images])
+    if settings.fit_reference:
+        assert settings.reference
+        size = settings.reference.opened[_FITTED_SIZE] = size_of_samples(samples)
+        sets = {source: fitted(given, size) for source, given in sets.items() if source in settings.real_sets()}
+    reference, training, holdout = (
+        sets[s] if s else None for s in (settings.reference, settings.training, settings.holdout)
+    )
     return Study(reference, training, holdout, draws, samplers, encoders)
+
+
+def real_sets_as_read(settings: Settings) -> list[GivenSet]:
+    """Also in their fitted form. This is asked for while any section is measured, perhaps before their own."""
+    sets = open_sets(settings)
+    reals = [sets[source] for source in settings.real_sets()]
+    if not settings.fit_reference:
+        return reals
+    assert settings.reference
+    size = settings.reference.opened.get(_FITTED_SIZE) or size_of_samples(
+        [sets[source] for candidate in settings.candidates for source in candidate.path] or [_one_sample(settings)]
+    )
+    return [*reals, *(fitted(given, size) for given in reals)]
+
+
+def _one_sample(settings: Settings) -> GivenSet:
+    candidate = settings.candidates[0]
+    assert candidate.generator
+    sampler = Sampler(candidate.generator.model_copy(update={"count": 1}), resolve_device("auto"))
+    # Only its size matters, and one picture may not show its range.
+    images, digest = sampler.sample(0, candidate.name, ALONE, Reading(raw=True))
+    return GivenSet(images.label, digest, images)
 
 
 def _check_statistics_agree(sets: list[GivenSet]) -> None:

@@ -9,6 +9,7 @@ SUITE: Suite[Settings, UntypedEvidence] = Suite(
     evidence=UntypedEvidence,
     metrics=without_code(METRICS),
     measure=lazy(f"{__package__}.measure", "measure"),
+    open_sets=lazy(f"{__package__}.measure", "open_sets"),
     draw=lazy(f"{__package__}.figures", "draw"),
     weights=lazy(f"{__package__}.measure", "weights_for"),
     private_sets=lazy(f"{__package__}.measure", "private_sets"),

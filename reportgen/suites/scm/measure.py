@@ -7,8 +7,11 @@ import numpy as np
 
 from reportgen.core.hashing import array_digest
 from reportgen.core.intervals import wilson_interval
+from reportgen.inputs.descriptions import describe_unlisted, draw_role
 from reportgen.inputs.image_sets import open_images
+from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.thumbnails import contact_sheet
+from reportgen.inputs.together import check_ranges_agree, open_all
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.checks import TRAINING_COPIES, Rate, sample_ids
@@ -21,7 +24,8 @@ from reportgen.suites.scm.families import make_checker
 from reportgen.suites.scm.features import record_fid
 from reportgen.suites.scm.illustrations import image_table, save_pictures
 from reportgen.suites.scm.judging import learnt_limits
-from reportgen.suites.scm.reading import read_set
+from reportgen.suites.scm.kinds import SIDE
+from reportgen.suites.scm.reading import Readings, read_set
 from reportgen.suites.scm.settings import Settings
 
 _SOUND_REFERENCE = 0.9
@@ -34,7 +38,18 @@ def weights_for(settings: Settings) -> list[Weights]:
 
 def private_sets(settings: Settings) -> Iterator[PrivateSet]:
     if reference := settings.reference:
-        yield PrivateSet(open_images(reference), reference.digest, share_layouts=settings.kind == "flags")
+        images = open_images(reference)
+        yield PrivateSet(images, images.key(reference.digest), share_layouts=settings.kind == "flags")
+
+
+def open_sets(settings: Settings) -> None:
+    sources = [*settings.real_sets(), *(source for candidate in settings.candidates for source in candidate.path)]
+    check_ranges_agree(open_all(open_images, sources))
+
+
+def _describe_set(recorder: Recorder, role: str, images: ImageSet, readings: Readings) -> None:
+    sizes = (None if position in readings.problems else (SIDE, SIDE) for position in range(len(readings.names)))
+    recorder.was_read(role, images.label, describe_unlisted(images, sizes))
 
 
 def measure(settings: Settings, recorder: Recorder) -> Evidence:
@@ -44,6 +59,8 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     checker = make_checker(settings.kind, patterns, reference)
     encoder = load_encoder(settings.encoder) if settings.fid else None
     training = read_set(reference, checker) if reference else None
+    if reference and training:
+        _describe_set(recorder, "Reference", reference, training)
     limits = learnt_limits(checker, training) if training else checker.limits
     widened = {rule: limit for rule, limit in limits.items() if limit > checker.limits[rule]}
     recorder.protocol["Family"] = settings.kind
@@ -53,8 +70,9 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     candidate_sets = []
     for index, (candidate, by_source) in enumerate(zip(settings.candidates, sets, strict=True)):
         draws = []
-        for source, images in list(by_source.items()):
+        for number, (source, images) in enumerate(list(by_source.items())):
             readings = read_set(images, checker)
+            _describe_set(recorder, draw_role(candidate.name, number), images, readings)
             if recorder.checks.is_new_draw(candidate.name, sample_ids(readings.keys)):
                 draws.append(Draw(readings, checker, limits, training))
             else:

@@ -10,6 +10,9 @@ from PIL import Image
 
 from reportgen.core.errors import InputError
 from reportgen.core.progress import progress
+from reportgen.inputs.descriptions import describe, draw_role
+from reportgen.inputs.listings import listing_of
+from reportgen.inputs.together import check_ranges_agree, open_all
 from reportgen.networks.weights import Weights
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.synthesis.classifiers import Classifiers
@@ -21,7 +24,7 @@ from reportgen.suites.synthesis.methods import DEFAULT, KINDS, SUBSTITUTE, Metho
 from reportgen.suites.synthesis.pretrained import Choice, choose_networks, least_side
 from reportgen.suites.synthesis.runs import Job, Rebuilder
 from reportgen.suites.synthesis.settings import Row, Settings
-from reportgen.suites.synthesis.targets import Target, read_targets
+from reportgen.suites.synthesis.targets import Target, _open, read_targets
 
 MAX_RUNS = 50_000
 
@@ -30,8 +33,21 @@ def weights_for(settings: Settings) -> list[Weights]:
     return [choice.weights for choice in choose_networks(settings.methods()) if choice.weights]
 
 
+def open_sets(settings: Settings) -> None:
+    check_ranges_agree(open_all(_open, (source for candidate in settings.candidates for source in candidate.path)))
+
+
+def _describe_sets(settings: Settings, recorder: Recorder) -> None:
+    for candidate in settings.candidates:
+        for number, source in enumerate(candidate.path):
+            images = _open(source)
+            line = describe(images, listing_of(images, source.digest))
+            recorder.was_read(draw_role(candidate.name, number), source.label, line)
+
+
 def measure(settings: Settings, recorder: Recorder) -> Evidence:
     targets, unreadable = read_targets(settings, recorder)
+    _describe_sets(settings, recorder)
     draws = [(seed, start) for seed in recorder.seeds for start in range(settings.starts)]
     methods, names = settings.methods(), settings.method_names()
     if (runs := len(targets) * len(draws) * len(methods)) > MAX_RUNS:

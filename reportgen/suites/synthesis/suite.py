@@ -11,6 +11,7 @@ SUITE = Suite(
     evidence=Evidence,
     metrics=metrics_in(metrics),
     measure=lazy(f"{__package__}.measure", "measure"),
+    open_sets=lazy(f"{__package__}.measure", "open_sets"),
     draw=lazy(f"{__package__}.figures", "draw"),
     findings=findings,
     weights=lazy(f"{__package__}.measure", "weights_for"),

@@ -1,0 +1,107 @@
+"""Which of a container's pictures are the samples of the set."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
+
+from reportgen.inputs.doubts import DoubtError, Groups, by_form, check_parallel_folders, check_splits, check_views
+from reportgen.inputs.name_words import any_word, is_split
+from reportgen.inputs.places import matches
+
+T = TypeVar("T")
+Sizes = Callable[[Collection[str]], dict[str, tuple[int, int]]]
+"""The width and height of those of the named pictures that can be opened."""
+
+_SHEET = any_word(
+    "grids? sheets? contact montages? mosaics? collages? previews? overview banner teaser logo cover header "
+    "thumbnails? thumbs plots? loss figures? figs? examples? screenshots? assets docs vis"
+)
+_LONGEST_TITLE = 4
+"""In words. A longer name is a prompt, which may mention anything."""
+_FEW, _MOST = 0.1, 0.8
+_PROBED, _MOST_SUSPECTS = 16, 200
+
+
+def spread(items: Sequence[T], count: int) -> Sequence[T]:
+    return items[:: max(1, -(-len(items) // count))]
+
+
+def chosen_by(key: str, names: Sequence[str]) -> list[str]:
+    """`::KEY` is a glob or a folder, at any depth, or the name of a WebDataset field."""
+    for pattern in (key, f"**/{key}", f"**/*.{key}", f"**/*.{key}.*"):
+        if found := [name for name in names if matches(pattern, name)]:
+            return found
+    return []
+
+
+def _is_titled(form: str) -> bool:
+    return any(
+        _SHEET.search(part) and len(part.replace("_", " ").replace("-", " ").split()) <= _LONGEST_TITLE
+        for part in form.split("/")
+    )
+
+
+def _commonest(forms: Groups, feature: Callable[[str], T]) -> tuple[T, int]:
+    counts: Counter[T] = Counter()
+    for form, names in forms.items():
+        counts[feature(form)] += len(names)
+    return counts.most_common(1)[0]
+
+
+def _strays(forms: Groups, others: Collection[str], sizes_of: Sizes) -> tuple[list[str], list[str]]:
+    """The forms of name that are surely no samples, and those that are in doubt.
+
+    One sign is never enough: a class may be called "grid", and photographs have many sizes.
+    """
+    titled = {form for form in forms if _is_titled(form)}
+    if not (bulk := {form: names for form, names in forms.items() if form not in titled}):
+        return [], []
+    total = sum(map(len, bulk.values()))
+    depth, _ = _commonest(bulk, lambda form: form.count("/"))
+    usual_name, usual_count = _commonest(bulk, lambda form: form.rpartition("/")[2].rpartition(".")[0])
+    above = {form for form in forms if form.count("/") < depth}
+    if sum(len(forms[form]) for form in above - titled) > max(2, _FEW * total):
+        above &= titled
+    odd = {form for form in forms if form.rpartition("/")[2].rpartition(".")[0] != usual_name}
+    odd = odd if usual_count >= _MOST * total else set()
+    if not (suspects := sorted(titled | above | odd, key=lambda form: (form not in titled, form not in above, form))):
+        return [], []
+
+    unsuspected = [name for form in bulk.keys() - {*suspects} for name in bulk[form]]
+    probed = spread(sorted(unsuspected), _PROBED)
+    sizes = sizes_of({*probed, *(forms[form][0] for form in suspects[:_MOST_SUSPECTS])})
+    usual_sizes = {sizes[name] for name in probed if name in sizes}
+    usual = usual_sizes.pop() if len(usual_sizes) == 1 and len(unsuspected) > 2 else None
+    readmes = {name.lower().rpartition("/")[0] for name in others if name.lower().endswith("readme.md")}
+    in_split = bool(probed) and all(any(map(is_split, name.split("/")[:-1])) for name in probed)
+    strays, doubtful = [], []
+    for form in suspects:
+        size = sizes.get(forms[form][0])
+        differs = bool(usual and size and size != usual)
+        if form in titled:
+            is_few = len(forms[form]) <= max(2, _FEW * total)
+            is_stray = differs or form in above or (is_few and (form in odd or "" in readmes))
+        else:
+            is_stray = form in above and (in_split or form.rpartition("/")[0] in readmes)
+        if is_stray:
+            strays.append(form)
+        elif usual and size and differs and (form in above or size[0] * size[1] >= 2 * usual[0] * usual[1]):
+            doubtful.append(form)
+    return strays, doubtful
+
+
+def stray_pictures(names: Sequence[str], others: Collection[str], sizes_of: Sizes) -> list[str]:
+    """The pictures to leave out, such as grids and a README's. Raises DoubtError where the rest are not one set."""
+    forms = by_form(names)
+    if len(forms) == 1:
+        return []
+    check_splits(forms, least=2)
+    stray_forms, doubtful = _strays(forms, others, sizes_of)
+    strays = [name for form in stray_forms for name in forms.pop(form)]
+    check_views(forms)
+    check_parallel_folders(forms)
+    if doubtful:
+        apart = [name for form in doubtful for name in forms.pop(form)]
+        rest = [name for found in forms.values() for name in found]
+        raise DoubtError("pictures that differ from the rest in size and in name", {"samples": rest, "others": apart})
+    return sorted(strays)

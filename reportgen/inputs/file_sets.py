@@ -1,0 +1,209 @@
+"""What a file, a folder or a glob holds: loose pictures, or else shards of one kind."""
+
+import functools
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reportgen.core.errors import InputError
+from reportgen.inputs.archives import ARCHIVE_SUFFIXES, list_archive
+from reportgen.inputs.array_sets import array_contents, is_one_colour_picture, picture_array, picture_keys
+from reportgen.inputs.arrays import ARRAY_SUFFIXES, StoredArray, arrays_in
+from reportgen.inputs.choosing import chosen_by, stray_pictures
+from reportgen.inputs.doubts import DoubtError, check_shards, grouped
+from reportgen.inputs.file_lists import printable
+from reportgen.inputs.foreign import FOREIGN_SUFFIXES, refuse_foreign
+from reportgen.inputs.members import Folder, Member
+from reportgen.inputs.metadata_files import is_metadata
+from reportgen.inputs.picture_files import picture_contents, sizes_of
+from reportgen.inputs.pictures import is_picture_name
+from reportgen.inputs.row_tables import TABLE_SUFFIXES, RowTable, table_contents
+from reportgen.inputs.samples import Contents, LeftOut
+from reportgen.inputs.set_files import set_files
+from reportgen.inputs.sources import Source
+
+_SHARD_SUFFIXES = (*ARCHIVE_SUFFIXES, *TABLE_SUFFIXES, *ARRAY_SUFFIXES)
+_MOST_STRAYS = 20
+"""Pictures beside a shard that cannot be opened. With more, they are the set."""
+_CLEARLY_MORE = 4
+
+
+@dataclass(frozen=True)
+class _Shard:
+    name: str
+    count: int
+    """Of the pictures in it."""
+    held: list[Member] | RowTable | dict[str, StoredArray]
+
+
+def _is_shard_name(name: str) -> bool:
+    return name.lower().endswith(_SHARD_SUFFIXES) and not is_metadata(name)
+
+
+def _one_each(arrays: Sequence[StoredArray]) -> bool:
+    """Several files, each with one colour picture."""
+    return len(arrays) > 1 and all(is_one_colour_picture(array.shape) for array in arrays)
+
+
+def _as_batch(array: StoredArray) -> StoredArray:
+    return replace(array, shape=(1, *array.shape), blocks=lambda: iter([array.load()[None]]))
+
+
+class FileSet:
+    def __init__(self, source: Source, left_out: LeftOut) -> None:
+        self._source, self._left_out = source, left_out
+        self._root, self._pattern, self._key = source.place
+        self._written = source.written or source.label
+        self._whole = self._written.removesuffix(f"::{self._key}")
+        # A glob takes what it matches, unless it ends in a bare star, which chooses no file.
+        self._is_chosen = bool(posixpath.basename(self._pattern).strip("*"))
+
+    def contents(self) -> Contents:
+        try:
+            return self._of_folder() if self._root.is_dir() else self._of_file()
+        except DoubtError as doubt:
+            start = self._whole.removesuffix(self._pattern).rstrip("/")
+            raise InputError(doubt.message(self._written, lambda glob: posixpath.join(start, glob))) from None
+
+    def _of_file(self) -> Contents:
+        name, label = self._root.name, self._source.label
+        if is_picture_name(name.lstrip(".")):
+            members = Folder(self._root.parent, label).members([name])
+            return self._of_pictures(members, "a file", is_chosen=True)
+        if not name.lower().endswith(_SHARD_SUFFIXES):
+            refuse_foreign(self._root, label)
+            raise InputError(
+                f"{label} is not an image set: give a folder, a picture, "
+                "or a .npz, .npy, .zip, .tar, .parquet or .arrow file"
+            )
+        return self._of_shards([self._open(self._root, name, label)], [])
+
+    def _of_folder(self) -> Contents:
+        files = set_files(self._source.place, self._source.without)
+        self._left_out.add("other sets", self._source.without)
+        self._left_out.add("reports", files.reports)
+        members = Folder(self._root, self._source.label).members([*files.own, *files.companions])
+        pictures = [name for name in files.own if is_picture_name(name)]
+        shards = self._shards(files.own, pictures)
+        if not shards:
+            if not pictures:
+                self._name_the_cause(files.own)
+            return self._of_pictures(members, "a glob" if self._pattern else "a folder", self._is_chosen)
+        self._left_out.add("pictures beside the shards", [printable(name) for name in pictures])
+        taken = {*pictures, *(shard.name for shard in shards)}
+        return self._of_shards(shards, [member for member in members if member.name not in taken])
+
+    def _open(self, path: Path, name: str, label: str) -> _Shard:
+        if name.lower().endswith(ARCHIVE_SUFFIXES):
+            members = list_archive(path, label)
+            return _Shard(name, sum(is_picture_name(member.name) for member in members), members)
+        if name.lower().endswith(TABLE_SUFFIXES):
+            table = RowTable(path, label)
+            return _Shard(name, table.count if table.holds_pictures() else 0, table)
+        arrays = arrays_in(path, label)
+        shapes = [arrays[key].shape for key in picture_keys(arrays) if not self._key or self._key in arrays]
+        return _Shard(
+            name, max((1 if is_one_colour_picture(shape) else shape[0] for shape in shapes), default=0), arrays
+        )
+
+    def _label_of(self, name: str) -> str:
+        return printable(posixpath.join(self._source.label.removesuffix(self._source.place.choice.lstrip("/")), name))
+
+    def _shards(self, names: Sequence[str], pictures: Sequence[str]) -> list[_Shard]:
+        """The shards that are the set; none where the loose pictures are."""
+        stems = {name.rpartition(".")[0] for name in pictures}
+        shards = []
+        for name in filter(_is_shard_name, names):
+            # An array with a picture's name is its latent or its features. `datasets` keeps its scratch files here too.
+            is_latent = name.lower().endswith(ARRAY_SUFFIXES) and name.rpartition(".")[0] in stems
+            if is_latent or (name.endswith(".arrow") and posixpath.basename(name).startswith("cache-")):
+                continue
+            try:
+                shards.append(self._open(self._root / name, name, self._label_of(name)))
+            except InputError:
+                if len(pictures) <= _MOST_STRAYS:
+                    raise
+        shards = [shard for shard in shards if shard.count]
+        packed = sum(shard.count for shard in shards)
+        if len(pictures) >= _CLEARLY_MORE * packed or self._are_unpacked(shards, pictures):
+            return []
+        if packed < _CLEARLY_MORE * len(pictures) and not len(pictures) < min(packed, _CLEARLY_MORE):
+            groups = {"pictures": pictures, "shards": [shard.name for shard in shards]}
+            raise DoubtError(f"{len(pictures):,} loose pictures and {packed:,} packed ones", groups)
+        kinds = {shard.name: type(shard.held).__name__ for shard in shards}
+        if len({*kinds.values()}) > 1:
+            raise DoubtError("shards of several kinds", grouped(kinds, kinds.__getitem__))
+        if not self._is_chosen:
+            check_shards([*kinds])
+        return shards
+
+    @staticmethod
+    def _are_unpacked(shards: Sequence[_Shard], pictures: Sequence[str]) -> bool:
+        """Whether the shards are only archives of the loose pictures."""
+        loose = {posixpath.basename(name) for name in pictures}
+        return sum(shard.count for shard in shards) <= len(pictures) and all(
+            isinstance(shard.held, list)
+            and all(posixpath.basename(m.name) in loose for m in shard.held if is_picture_name(m.name))
+            for shard in shards
+        )
+
+    def _name_the_cause(self, names: Sequence[str]) -> None:
+        """Say what a set without pictures holds instead."""
+        for name in names:
+            if name.lower().endswith(FOREIGN_SUFFIXES):
+                refuse_foreign(self._root / name, self._label_of(name))
+        if shard := next(filter(_is_shard_name, names), None):
+            if shard.lower().endswith(ARRAY_SUFFIXES):
+                glob = posixpath.join(self._whole, posixpath.dirname(shard), f"*{shard[-4:]}")
+                advice = "" if self._pattern else f"; for features or statistics, give one file, or all with '{glob}'"
+                raise InputError(f"{self._source.label} holds no pictures, only arrays such as {shard}{advice}")
+            self._of_shards([self._open(self._root / shard, shard, self._label_of(shard))], [])
+
+    def _of_shards(self, shards: Sequence[_Shard], beside: Sequence[Member]) -> Contents:
+        suffix = next(end for end in _SHARD_SUFFIXES if shards[0].name.lower().endswith(end))
+        origin = f"{len(shards):,} {suffix} files" if len(shards) > 1 else f"a {suffix} file"
+        if archives := [shard.held for shard in shards if isinstance(shard.held, list)]:
+            return self._of_archives(archives, beside, origin)
+        self._left_out.add("other files", [printable(member.name) for member in beside])
+        if tables := [shard.held for shard in shards if isinstance(shard.held, RowTable)]:
+            return table_contents(tables, self._key, origin, self._whole)
+        chosen = []
+        for shard in shards:
+            label = self._label_of(shard.name) if self._root.is_dir() else self._source.label
+            path = self._root / shard.name if self._root.is_dir() else self._root
+            arrays = shard.held if isinstance(shard.held, dict) and not self._key else arrays_in(path, label, self._key)
+            chosen.append(picture_array(arrays, self._key, label, self._whole, self._left_out))
+        if _one_each([found.pictures for found in chosen]):
+            chosen = [found._replace(pictures=_as_batch(found.pictures), labels=None) for found in chosen]
+        return array_contents(chosen, origin, self._source.reading.raw)
+
+    def _of_archives(self, archives: Sequence[list[Member]], beside: Sequence[Member], origin: str) -> Contents:
+        members = [member for archive in archives for member in archive]
+        nested = next((m for m in members if _is_shard_name(m.name) and not m.name.endswith(".npy")), None)
+        if nested and not self._key and sum(is_picture_name(member.name) for member in members) <= _MOST_STRAYS:
+            raise InputError(
+                f"{nested.container.label} holds shards such as {nested.name}; unpack it, and give the folder"
+            )
+        try:
+            return self._of_pictures([*beside, *members], origin, is_chosen=False)
+        except DoubtError as doubt:
+            raise InputError(doubt.message(self._written, lambda glob: f"{self._whole}::{glob}")) from None
+
+    def _of_pictures(self, members: Sequence[Member], origin: str, is_chosen: bool) -> Contents:
+        pictures = [member for member in members if is_picture_name(member.name.lstrip("."))]
+        if not pictures:
+            found = f", only other files such as {printable(members[0].name)}" if members else ""
+            raise InputError(f"{self._source.label} holds no pictures{found}")
+        names = [member.name for member in pictures]
+        if self._key:
+            if not (taken := {*chosen_by(self._key, names)}):
+                raise InputError(f"{self._written} matches no picture; they have names such as {names[0]}")
+            pictures = [member for member in pictures if member.name in taken]
+            names = [member.name for member in pictures]
+        if not (is_chosen or "." in self._key):
+            others = [member.name for member in members if not is_picture_name(member.name)]
+            strays = {*stray_pictures(names, others, functools.partial(sizes_of, pictures))}
+            self._left_out.add("grids and other pictures that are no samples", sorted(map(printable, strays)))
+            pictures = [member for member in pictures if member.name not in strays]
+        return picture_contents(pictures, members, origin, self._source.label, self._left_out)

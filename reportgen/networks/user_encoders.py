@@ -1,0 +1,22 @@
+"""A user's function as an encoder."""
+
+from dataclasses import dataclass, replace
+
+from reportgen.core.hashing import digest_of
+from reportgen.inputs.code import Code
+from reportgen.networks.encoders import Encoder, function_encoder
+from reportgen.networks.preprocessing import Preprocessing
+
+
+@dataclass(frozen=True)
+class RawEncoder(Encoder):
+    """Takes batches of the stored values, of any type and shape, in place of uint8 pictures."""
+
+
+def user_encoder(code: Code, version: str, raw: bool) -> Encoder:
+    """Only a stated version tells when a function changes, so only then are its features kept."""
+    encoder = function_encoder(code.name, code.load())
+    if raw:
+        steps = Preprocessing("the raw arrays", None)
+        encoder = RawEncoder(code.name, steps, function=encoder.function, variant=encoder.variant, cacheable=False)
+    return replace(encoder, variant=digest_of(code.identity, version), cacheable=True) if version else encoder
