@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import struct
 import tarfile
 import zipfile
@@ -41,6 +42,7 @@ _DAMAGE = (
     ValueError,
     OSError,
 )
+_PLAIN_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*", re.ASCII)
 _BLOCK = tarfile.BLOCKSIZE
 _COUNT_AHEAD_EVERY = 20_000
 _KEPT_TEXT_BYTES = 1 << 14
@@ -62,6 +64,8 @@ def _check_members(label: str, count: int, largest: int = 0) -> None:
 
 def inside(name: str) -> str:
     """A member's name as a report may show it: never a path outside the archive."""
+    if _PLAIN_PATH.fullmatch(name):
+        return name
     return printable("/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")))
 
 

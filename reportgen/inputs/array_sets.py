@@ -102,7 +102,7 @@ def picture_array(
         for array in arrays.values():
             if array.dtype.hasobject:
                 array.load()  # Refuses, with the reason.
-        raise InputError(f"{label} holds no pictures, features or statistics, only {listed(arrays)}")
+        raise InputError(f"{label} holds no pictures, features or statistics; it holds {listed(arrays)}")
     others = beside(arrays, keys[0]) if arrays[keys[0]].shape else (None, None)
     left_out.add("other arrays", [name for name in arrays if name not in (keys[0], *others)])
     return PictureArray(arrays[keys[0]], *(arrays[name] if name else None for name in others))
@@ -117,6 +117,8 @@ def _check(array: StoredArray, raw: bool) -> bool:
         raise InputError(f"{array.label} holds no pictures: its shape is {array.shape}, its type {array.dtype}")
     if array.shape[0] > MAX_SAMPLES or math.prod(array.shape[2:] if channels_first else array.shape[1:3]) > MAX_PIXELS:
         raise InputError(f"{array.label} is over the limit of {MAX_SAMPLES:,} pictures of {MAX_PIXELS:,} pixels")
+    if array.is_cut:
+        raise InputError(f"{array.label} is cut short or damaged: it ends early")
     return channels_first
 
 

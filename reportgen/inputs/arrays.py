@@ -31,6 +31,8 @@ class StoredArray:
     shape: tuple[int, ...]
     dtype: np.dtype
     blocks: Callable[[], Iterator[np.ndarray]]
+    is_cut: bool = False
+    """Its file is shorter than its header says."""
 
     @property
     def size_in_bytes(self) -> int:
@@ -82,6 +84,7 @@ def stored_array(path: Path, label: str, member: str | None = None) -> StoredArr
         refuse_foreign(path, label)
     with _opened(path, member, label) as file:
         shape, is_fortran, dtype = _read_header(file)
+        is_cut = member is None and file.tell() + math.prod(shape) * dtype.itemsize > path.stat().st_size
 
     def blocks() -> Iterator[np.ndarray]:
         if dtype.hasobject:
@@ -99,7 +102,7 @@ def stored_array(path: Path, label: str, member: str | None = None) -> StoredArr
                     raise EOFError("it ends early")
                 yield np.frombuffer(data, dtype).reshape(part, order="F" if is_fortran else "C")
 
-    return StoredArray(label, shape, dtype, blocks)
+    return StoredArray(label, shape, dtype, blocks, is_cut)
 
 
 def stored_arrays(path: Path, label: str, key: str = "") -> dict[str, StoredArray]:

@@ -1,5 +1,6 @@
 """Which of a container's pictures are the samples of the set."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
@@ -34,11 +35,16 @@ def chosen_by(key: str, names: Sequence[str]) -> list[str]:
     return []
 
 
-def _is_titled(form: str) -> bool:
-    return any(
-        _SHEET.search(part) and len(part.replace("_", " ").replace("-", " ").split()) <= _LONGEST_TITLE
-        for part in form.split("/")
-    )
+def _titled(forms: Collection[str]) -> set[str]:
+    """The names with a word such as "grid", unless all have it."""
+
+    def words(form: str) -> set[str]:
+        titles = (part for part in form.split("/") if len(re.split(r"[_ -]+", part)) <= _LONGEST_TITLE)
+        return {word for title in titles for word in _SHEET.findall(title)}
+
+    found = {form: words(form) for form in forms}
+    common = set.intersection(*found.values())
+    return {form for form in forms if found[form] - common}
 
 
 def _commonest(forms: Groups, feature: Callable[[str], T]) -> tuple[T, int]:
@@ -53,7 +59,7 @@ def _strays(forms: Groups, others: Collection[str], sizes_of: Sizes) -> tuple[li
 
     One sign is never enough: a class may be called "grid", and photographs have many sizes.
     """
-    titled = {form for form in forms if _is_titled(form)}
+    titled = _titled(forms)
     if not (bulk := {form: names for form, names in forms.items() if form not in titled}):
         return [], []
     total = sum(map(len, bulk.values()))
@@ -87,7 +93,8 @@ def _strays(forms: Groups, others: Collection[str], sizes_of: Sizes) -> tuple[li
             strays.append(form)
         elif usual and size and differs and (form in above or size[0] * size[1] >= 2 * usual[0] * usual[1]):
             doubtful.append(form)
-    return strays, doubtful
+    is_most = 2 * sum(len(forms[form]) for form in strays) > sum(map(len, forms.values()))
+    return ([], strays + doubtful) if is_most else (strays, doubtful)
 
 
 def stray_pictures(names: Sequence[str], others: Collection[str], sizes_of: Sizes) -> list[str]:
@@ -103,5 +110,7 @@ def stray_pictures(names: Sequence[str], others: Collection[str], sizes_of: Size
     if doubtful:
         apart = [name for form in doubtful for name in forms.pop(form)]
         rest = [name for found in forms.values() for name in found]
-        raise DoubtError("pictures that differ from the rest in size and in name", {"samples": rest, "others": apart})
+        raise DoubtError(
+            "pictures that differ from the rest in name, and in size or place", {"samples": rest, "others": apart}
+        )
     return sorted(strays)

@@ -19,7 +19,7 @@ _OTHER_VIEWS = (
 )
 _MASK, _SIDE, _ROLE = any_word(_MASKS), any_word(_SIDES), any_word(f"{_MASKS} {_SIDES} {_OTHER_VIEWS}")
 _NEVER_A_CLASS = any_word("masks segmentations? trimaps annotations labels")
-_PLAIN = any_word("images? imgs? rgb")
+_PLAIN = any_word("images? imgs? rgb jpegimages photos")
 _ENDINGS = (re.compile(r"(.*\d)[._ -]+([a-z]+(?:[._-][a-z]+)?)"), re.compile(r"([^.]+)\.([a-z_]+\d?)"))
 _STEP = re.compile(r"(?<![a-z])(?:steps?|epoch|ckpt|checkpoint|iter)[-_=]?\d+")
 _NUMBERED_SHARD = re.compile(r"(.*?)(\d+)-of-(\d+)")
@@ -152,10 +152,11 @@ def check_parallel_folders(forms: Groups) -> None:
         for depth, part in enumerate(parts):
             if (word := _ROLE.search(part)) and word[0] != "samples":
                 others = children["/".join(parts[:depth])] - {part}
-                is_class = sum(not _ROLE.search(o) for o in others) > 1 or any(word[0] in other for other in others)
-                if (others or "/".join(folder.split("/")[:depth]) in folders) and (
-                    _NEVER_A_CLASS.search(part) or not is_class
-                ):
+                # Beside `patient`, `control` is a class. Beside `no_mask` or many others, so is `mask`.
+                classes = sum(not (_ROLE.search(other) or _PLAIN.search(other)) for other in others)
+                is_class = classes > bool(_MASK.search(part)) or any(word[0] in other for other in others)
+                has_twin = others or "/".join(folder.split("/")[:depth]) in folders
+                if has_twin and (_NEVER_A_CLASS.search(part) or not is_class):
                     return part
         return ""
 

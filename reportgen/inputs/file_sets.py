@@ -2,6 +2,7 @@
 
 import functools
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,10 +11,10 @@ from reportgen.core.errors import InputError
 from reportgen.inputs.archives import ARCHIVE_SUFFIXES, list_archive
 from reportgen.inputs.array_sets import array_contents, is_one_colour_picture, picture_array, picture_keys
 from reportgen.inputs.arrays import ARRAY_SUFFIXES, StoredArray, arrays_in
-from reportgen.inputs.choosing import chosen_by, stray_pictures
+from reportgen.inputs.choosing import chosen_by, spread, stray_pictures
 from reportgen.inputs.doubts import DoubtError, check_shards, grouped
 from reportgen.inputs.file_lists import printable
-from reportgen.inputs.foreign import FOREIGN_SUFFIXES, refuse_foreign
+from reportgen.inputs.foreign import FOREIGN_SUFFIXES, foreign_kind, refuse_foreign
 from reportgen.inputs.members import Folder, Member
 from reportgen.inputs.metadata_files import is_metadata
 from reportgen.inputs.picture_files import picture_contents, sizes_of
@@ -27,6 +28,8 @@ _SHARD_SUFFIXES = (*ARCHIVE_SUFFIXES, *TABLE_SUFFIXES, *ARRAY_SUFFIXES)
 _MOST_STRAYS = 20
 """Pictures beside a shard that cannot be opened. With more, they are the set."""
 _CLEARLY_MORE = 4
+_MOST_CHANNELS = 16
+_SCRATCH = re.compile(r"(^|/)cache-[^/]*\.arrow$")
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class FileSet:
 
     def _of_file(self) -> Contents:
         name, label = self._root.name, self._source.label
-        if is_picture_name(name.lstrip(".")):
+        if is_picture_name(name):
             members = Folder(self._root.parent, label).members([name])
             return self._of_pictures(members, "a file", is_chosen=True)
         if not name.lower().endswith(_SHARD_SUFFIXES):
@@ -87,8 +90,11 @@ class FileSet:
         pictures = [name for name in files.own if is_picture_name(name)]
         shards = self._shards(files.own, pictures)
         if not shards:
+            has_readme = any(name.lower() == "readme.md" for name in files.own)
             if not pictures:
                 self._name_the_cause(files.own)
+            elif has_readme and len(pictures) <= _MOST_STRAYS:
+                self._refuse_illustrations(files.own, pictures)
             return self._of_pictures(members, "a glob" if self._pattern else "a folder", self._is_chosen)
         self._left_out.add("pictures beside the shards", [printable(name) for name in pictures])
         taken = {*pictures, *(shard.name for shard in shards)}
@@ -112,13 +118,14 @@ class FileSet:
 
     def _shards(self, names: Sequence[str], pictures: Sequence[str]) -> list[_Shard]:
         """The shards that are the set; none where the loose pictures are."""
-        stems = {name.rpartition(".")[0] for name in pictures}
+        # `datasets` keeps its scratch copies beside a saved dataset.
+        names = [name for name in filter(_is_shard_name, names) if not _SCRATCH.search(name)]
+        arrays = [name for name in names if name.lower().endswith(ARRAY_SUFFIXES)]
+        are_paired = len(pictures) <= 2 * len(arrays) <= 4 * len(pictures)
+        if are_paired and all(map(self._holds_one_sample, spread(arrays, _MOST_STRAYS))):
+            names = [name for name in names if not name.lower().endswith(ARRAY_SUFFIXES)]
         shards = []
-        for name in filter(_is_shard_name, names):
-            # An array with a picture's name is its latent or its features. `datasets` keeps its scratch files here too.
-            is_latent = name.lower().endswith(ARRAY_SUFFIXES) and name.rpartition(".")[0] in stems
-            if is_latent or (name.endswith(".arrow") and posixpath.basename(name).startswith("cache-")):
-                continue
+        for name in names:
             try:
                 shards.append(self._open(self._root / name, name, self._label_of(name)))
             except InputError:
@@ -128,7 +135,9 @@ class FileSet:
         packed = sum(shard.count for shard in shards)
         if len(pictures) >= _CLEARLY_MORE * packed or self._are_unpacked(shards, pictures):
             return []
-        if packed < _CLEARLY_MORE * len(pictures) and not len(pictures) < min(packed, _CLEARLY_MORE):
+        # The more pictures there are, the more the shards must outnumber them.
+        factor = 1 if len(pictures) < _CLEARLY_MORE else _CLEARLY_MORE if len(pictures) <= _MOST_STRAYS else 50
+        if packed <= factor * len(pictures):
             groups = {"pictures": pictures, "shards": [shard.name for shard in shards]}
             raise DoubtError(f"{len(pictures):,} loose pictures and {packed:,} packed ones", groups)
         kinds = {shard.name: type(shard.held).__name__ for shard in shards}
@@ -137,6 +146,14 @@ class FileSet:
         if not self._is_chosen:
             check_shards([*kinds])
         return shards
+
+    def _holds_one_sample(self, name: str) -> bool:
+        """As a picture's latent or features do, unlike a shard."""
+        try:
+            shapes = [array.shape for array in arrays_in(self._root / name, name).values()]
+        except InputError:
+            return False
+        return not any(len(shape) > 2 and shape[0] > (1 if len(shape) > 3 else _MOST_CHANNELS) for shape in shapes)
 
     @staticmethod
     def _are_unpacked(shards: Sequence[_Shard], pictures: Sequence[str]) -> bool:
@@ -147,6 +164,13 @@ class FileSet:
             and all(posixpath.basename(m.name) in loose for m in shard.held if is_picture_name(m.name))
             for shard in shards
         )
+
+    def _refuse_illustrations(self, names: Sequence[str], pictures: Sequence[str]) -> None:
+        """A repository whose data cannot be read must not be scored on its README's pictures."""
+        suffixes = (*FOREIGN_SUFFIXES, *TABLE_SUFFIXES, ".tfrecord", ".tfrecords", ".mdb")
+        if data := next((name for name in names if name.lower().endswith(suffixes) and not is_metadata(name)), None):
+            kind = foreign_kind(self._root / data) or "a file without pictures that can be read"
+            raise DoubtError(f"only a few pictures beside {data}, which is {kind}. They are", {"pictures": pictures})
 
     def _name_the_cause(self, names: Sequence[str]) -> None:
         """Say what a set without pictures holds instead."""
@@ -191,7 +215,7 @@ class FileSet:
             raise InputError(doubt.message(self._written, lambda glob: f"{self._whole}::{glob}")) from None
 
     def _of_pictures(self, members: Sequence[Member], origin: str, is_chosen: bool) -> Contents:
-        pictures = [member for member in members if is_picture_name(member.name.lstrip("."))]
+        pictures = [member for member in members if is_picture_name(member.name)]
         if not pictures:
             found = f", only other files such as {printable(members[0].name)}" if members else ""
             raise InputError(f"{self._source.label} holds no pictures{found}")

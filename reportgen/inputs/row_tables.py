@@ -1,6 +1,7 @@
 """Parquet and Arrow files with a picture in each row, as Hugging Face datasets are kept."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -20,7 +21,15 @@ from reportgen.inputs.tables import column_key
 
 TABLE_SUFFIXES = (".parquet", ".arrow")
 _ROWS_AT_ONCE = 32
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _BYTES_COLUMNS = ("image", "img", "image_bytes", "jpg", "jpeg", "png", "webp")
+
+
+def _ends_whole(stream: Path) -> bool:
+    """An Arrow stream that is cut between two batches reads without error."""
+    with stream.open("rb") as file:
+        file.seek(-len(_END_OF_STREAM), os.SEEK_END)
+        return file.read() == _END_OF_STREAM
 
 
 class RowTable:
@@ -36,6 +45,8 @@ class RowTable:
                 check_expansion(path.stat().st_size, label, sum(group.total_byte_size for group in groups))
                 self.schema, self.count = reader.schema_arrow, about.num_rows
             else:
+                if not (hasattr(reader, "get_batch") or _ends_whole(path)):
+                    raise OSError("it breaks off before its end")
                 self.schema, self.count = reader.schema, sum(batch.num_rows for batch in self._batches(reader))
         self.picture_columns = [field.name for field in self.schema if self._holds_pictures(field)]
 

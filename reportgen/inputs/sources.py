@@ -21,7 +21,7 @@ from reportgen.core.watching import ChangedError, Watch
 from reportgen.inputs.file_lists import is_hidden, printable
 from reportgen.inputs.file_lists import list_files as list_files
 from reportgen.inputs.places import Place
-from reportgen.inputs.python_objects import as_array, is_collection
+from reportgen.inputs.python_objects import as_array, is_collection, is_one_picture
 from reportgen.inputs.reading import PLAIN, Reading
 from reportgen.inputs.set_files import path_of, set_files
 from reportgen.inputs.spool import Spool
@@ -75,14 +75,18 @@ class Source:
             return cls(value)
         if isinstance(value, int | float):  # YAML reads a folder named 2026 as a number.
             value = str(value)
+        base = base or Path.cwd()
         if is_collection(value):
-            return cls(f"{type(value).__name__} of pictures", spool=Spool(value))
+            if isinstance(value, list | tuple) and all(isinstance(item, str | os.PathLike) for item in value):
+                if not all(map(is_one_picture, value)):
+                    raise ValueError("give one set, not a list of them; a quoted glob joins several files")
+                value = [base / item for item in value]
+            return cls(f"a Python {type(value).__name__}", spool=Spool(value))
         if not isinstance(value, str | os.PathLike):
             array = as_array(value)
             if array.dtype.kind not in "buif" or array.ndim == 0:
                 raise ValueError(f"expected a path, an array, a tensor or pictures, not {type(value).__name__}")
             return cls(f"array of {'×'.join(map(str, array.shape))}", array=array)
-        base = base or Path.cwd()
         path = base / Path(value).expanduser()
         place = Place.of(path)
         if not str(value).strip() or (must_exist and not place.root.exists()):

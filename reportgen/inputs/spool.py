@@ -135,4 +135,7 @@ class Spool:
 
 
 def _file(path: Any) -> bytes:
-    return Path(path).read_bytes() if path else b""
+    try:
+        return Path(path).read_bytes() if path else b""
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error

@@ -63,6 +63,7 @@ def test_parts_are_never_pooled_and_the_advice_takes_each(first, second, kind):
         (("000/{}.png", "001/{}.png"), ("000", "001")),
         (("car/{}.png", "train/{}.png"), ("car", "train")),
         (("mask/{}.png", "no_mask/{}.png"), ("mask", "no_mask")),
+        (("control/{}.png", "patient/{}.png"), ("control", "patient")),
         (("grid/grid_{}.png", "dots/dots_{}.png"), ("grid", "dots")),
         (("train/car/{}.png", "train/train/{}.png"), ("car", "train")),
         (("cat.{}.png", "dog.{}.png"), ("", "")),
@@ -90,6 +91,7 @@ def test_photographs_of_many_sizes_and_names_are_one_set():
         ("{}.png", ["grid.png"]),
         ("samples/{}.png", ["grid-0.png", "grid-1.png", "grid-2.png"]),
         ("samples/{}.png", ["grids/0.png", "grids/1.png", "grids/2.png"]),
+        ("examples/{}.png", ["examples/grid.png"]),
         ("train/{}.png", ["cat.png"]),
         ("cats/{}.png", ["README.md", "one.png"]),
     ],
@@ -133,6 +135,29 @@ def test_shards_of_different_things_are_not_pooled(names):
     np.savez(f"set/{names[0]}.npz", A)
     np.savez(f"set/{names[1]}.npz", B)
     assert sorted(map(pixels_of, advice_in(refusal("set"))[:2])) == sorted([bytes_of(A), bytes_of(B)])
+
+
+def test_a_preview_is_no_set_and_latents_are_no_shards():
+    np.savez(pack({"samples.png": SHEET}, "run") + "/samples.npz", A)
+    Path(pack(named("{}.png", A), "set"), "latents").mkdir()
+    for index in range(12):
+        np.save(f"set/latents/{index}_vae.npy", np.ones((16, 8, 8), np.float32))
+    assert pixels_of("run") == pixels_of("set") == bytes_of(A)
+
+
+def test_a_repository_whose_data_cannot_be_read_is_not_scored_on_its_banner():
+    message = refusal(pack({"README.md": b"", "banner.png": SHEET, "data/train.h5": b"\x89HDF"}, "clone"))
+    assert "data/train.h5, which is an HDF5 file" in message and opened(advice_in(message)[0]).count == 1
+
+
+def test_most_of_a_folder_is_never_left_out_in_silence():
+    assert "12 files such as example_0.png" in refusal(pack(named("example_{}.png", A) | {"old/a.png": SHEET}, "set"))
+
+
+def test_a_cut_array_is_refused_when_it_is_opened():
+    np.save("set.npy", A)
+    Path("set.npy").write_bytes(Path("set.npy").read_bytes()[:-1])
+    assert "cut short" in refusal("set.npy")
 
 
 def test_a_missing_shard_is_noticed():

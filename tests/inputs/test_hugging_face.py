@@ -49,6 +49,9 @@ def test_saved_to_disk(dataset):
     assert contents("one") == RIGHT
     datasets.DatasetDict(train=dataset, test=dataset.select(range(5))).save_to_disk("two")
     assert "splits" in refusal("two") and contents("two/train") == RIGHT
+    shard = next(Path("two/train").glob("*.arrow"))
+    shard.write_bytes(shard.read_bytes()[:-8])
+    assert "cut short" in refusal("two/train")
 
 
 def test_a_second_image_column_needs_a_key(dataset):

@@ -28,6 +28,8 @@ def open_sets(settings: Settings) -> dict[Source, GivenSet]:
     check_ranges_agree(pictured)
     # Samples carry the numbers of the classes that a dataset names.
     names = next((images.reading.class_names for images in pictured if images.reading.class_names), {})
+    if any(name.isdecimal() for name in names.values()):  # Such labels could as well be names already.
+        names = {}
     return {source: _with_class_names(given, names) for source, given in zip(sources, opened, strict=True)}
 
 
