@@ -1,11 +1,13 @@
-"""How closely a picture resembles any of many small grey outlines, allowing for shifts, crops, flips and turns."""
+"""How closely a picture resembles any of many small grey outlines, allowing for shifts, crops, turns and marks."""
 
 import functools
 import math
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import groupby, product
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from reportgen.metrics.copying import NEXT_NEIGHBOURS
 from reportgen.metrics.rows import spans, unit_rows
@@ -13,6 +15,28 @@ from reportgen.metrics.rows import spans, unit_rows
 Span = tuple[float, float]
 
 _WHOLE = (0.0, 1.0)
+
+
+class _View(NamedTuple):
+    """One way of laying a copy over an original. Spans are in sides of the original."""
+
+    rows: Span = _WHOLE
+    columns: Span = _WHOLE
+    degrees: float = 0
+    margins: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """The cells that are not compared, at the top, bottom, left and right."""
+    hole: tuple[slice, slice] = np.s_[:0, :0]
+    """More of them."""
+
+
+def _turned(degrees: float) -> Iterator[_View]:
+    """Turned in its frame, in a frame that grew to hold it, and enlarged to fill its frame."""
+    growth = math.cos(math.radians(degrees)) + abs(math.sin(math.radians(degrees)))
+    for scale in (1, growth, 1 / growth):
+        span = ((1 - scale) / 2, (1 + scale) / 2)
+        yield _View(span, span, degrees, (1, 1, 1, 1))
+
+
 _SHIFTS = [(steps / 30, 1 + steps / 30) for steps in range(-2, 3)]
 _ONE_AXIS = [(0, 0.8), (0.2, 1), (-1 / 8, 7 / 8), (1 / 8, 9 / 8)]
 _ONE_AXIS += [((1 - share) / 2, (1 + share) / 2) for share in (3 / 4, 2 / 3, 9 / 16)]
@@ -24,11 +48,25 @@ _WINDOWS = [
     *product(_ONE_AXIS, [_WHOLE]),
 ]
 """Where in an original a copy may lie: shifted, cropped, framed, or cut square from a common aspect ratio."""
+_MOVED = [_View(rows, columns) for rows, columns in _WINDOWS]
+_FRAMED = [_View(margins=(width,) * 4) for width in (1, 2)]
+_MARKED = [
+    *_FRAMED,
+    *(_View(margins=margins) for margins in [(5, 1, 1, 1), (1, 5, 1, 1), (1, 1, 5, 1), (1, 1, 1, 5)]),
+    *(_View(margins=margins) for margins in [(3, 3, 0, 0), (0, 0, 3, 3)]),
+    _View(hole=np.s_[5:11, :]),
+]
+"""Without a border, the strip that holds a label or caption, a pair of bars, or a line across the middle."""
+_TURNED = [view for degrees in (-15, -10, -5, 5, 10, 15) for view in _turned(degrees)]
 _BLOCK = 8192
 _STANDS_OUT = 0.7
 """A copy lies less than this fraction as far from its original as from the next ten."""
+_STANDS_OUT_IN_PART = 0.5
+"""The same where only a part is compared, which matches by chance more easily."""
 _UNRELATED, _NEARLY_EQUAL = 0.7, 0.98
 """Correlations: what the next ten reach by chance in any large set, and what makes a copy whatever they reach."""
+_BAR = 12
+"""Grey levels: how far a bar's pixels may lie from its colour, after compression."""
 _FLAT, _SAME_GREY = 2, 4
 """Grey levels: the spread below which a picture has no shape to correlate, and how near its level must then be."""
 
@@ -44,32 +82,68 @@ def _resampling(span: Span, source: int, target: int) -> np.ndarray:
     return (is_filled * weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)).astype(np.float32)
 
 
-def _views(pictures: np.ndarray, side: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each window: the cells that it fills, and unit rows of zero mean, as views × pictures × cells."""
+def _turn_back(pictures: np.ndarray, degrees: float) -> np.ndarray:
+    if not degrees:
+        return pictures
+    squares = pictures.reshape(-1, *pictures.shape[-2:])
+    turned = [Image.fromarray(square).rotate(-degrees, Image.Resampling.BILINEAR) for square in squares]
+    return np.stack([np.asarray(image) for image in turned]).reshape(pictures.shape)
+
+
+def _laid_over(pictures: np.ndarray, views: Sequence[_View], side: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each view: the cells that it compares, and unit rows of zero mean, as flips × pictures × cells."""
     flipped = np.stack([pictures, pictures[:, :, ::-1]]).astype(np.float32)
-    turned = np.concatenate([np.rot90(flipped, turns, axes=(2, 3)) for turns in range(4)])
-    for window in _WINDOWS:
-        rows, columns = (_resampling(span, pictures.shape[1], side) for span in window)
-        mask = np.outer(rows.any(axis=1), columns.any(axis=1)).ravel().astype(np.float32)
-        cells = (rows @ (turned if window == (_WHOLE, _WHOLE) else flipped) @ columns.T).reshape(-1, side * side)
-        centred = (cells - cells.sum(axis=1, keepdims=True) / mask.sum()) * mask
-        yield mask, unit_rows(centred.round(2)).reshape(-1, len(pictures), side * side)
+    for degrees, alike in groupby(views, lambda view: view.degrees):
+        upright, filled = _turn_back(flipped, degrees), _turn_back(np.ones_like(flipped[0, 0]), degrees)
+        for view in alike:
+            rows, columns = (_resampling(span, pictures.shape[1], side) for span in (view.rows, view.columns))
+            top, bottom, left, right = view.margins
+            compared = np.zeros((side, side), np.float32)
+            compared[top : side - bottom, left : side - right] = 1
+            compared[view.hole] = 0
+            mask = (compared * (rows @ filled @ columns.T > 0.99)).ravel()
+            turns = range(4 if view == _View() else 1)
+            cells = np.concatenate([rows @ np.rot90(upright, turn, axes=(2, 3)) @ columns.T for turn in turns])
+            cells = cells.reshape(-1, side * side)
+            centred = (cells - (cells @ mask)[:, None] / mask.sum()) * mask
+            yield mask, unit_rows(centred.round(2)).reshape(-1, len(pictures), side * side)
 
 
-def _best_correlations(pictures: np.ndarray, outlines: np.ndarray, count: int) -> np.ndarray:
+def _without_bars(picture: np.ndarray) -> np.ndarray:
+    """What lies inside padding of one colour, at the picture's size."""
+    is_content = np.abs(picture.astype(np.int16) - picture[0, 0]) > _BAR
+    if not is_content.any():
+        return picture
+    # A bar's edge is blurred over about two pixels, of which one is the bar's.
+    (top, bottom), (left, right) = (
+        (filled[0] + 0.7 * (filled[0] > 0), filled[-1] + 1 - 0.7 * (filled[-1] + 1 < len(picture)))
+        for filled in (np.flatnonzero(is_content.any(axis=axis)) for axis in (1, 0))
+    )
+    if min(bottom - top, right - left) < len(picture) / 4:
+        return picture
+    box = (left, top, right, bottom)
+    return np.asarray(Image.fromarray(picture).resize(picture.shape, Image.Resampling.BILINEAR, box))
+
+
+def _best_correlations(pictures: np.ndarray, outlines: np.ndarray, views: Sequence[_View], count: int) -> np.ndarray:
     """Each grey square's correlations with the `count` outlines most like it, highest first."""
-    views = list(_views(pictures, math.isqrt(outlines.shape[1])))
+    laid = list(_laid_over(pictures, views, math.isqrt(outlines.shape[1])))
     best = np.full((len(pictures), count), _UNRELATED, np.float32)
     for rows in spans(len(outlines), _BLOCK):
         block = outlines[rows].astype(np.float32)
         block -= block.mean(axis=1, keepdims=True)
         squares, found = block * block, np.zeros((len(pictures), len(block)), np.float32)
-        for mask, unit in views:
+        for mask, unit in laid:
             spread = np.sqrt(np.maximum(squares @ mask - (block @ mask) ** 2 / mask.sum(), 1))
             products = (unit.reshape(-1, unit.shape[2]) @ block.T).reshape(len(unit), len(pictures), -1)
             np.maximum(found, products.max(axis=0) / spread, out=found)
         best = -np.partition(-np.hstack([best, found]), count - 1, axis=1)[:, :count]
     return np.sort(best, axis=1)[:, ::-1].clip(max=1)
+
+
+def _stands_out(correlations: np.ndarray, ratio: float) -> np.ndarray:
+    distances = np.sqrt(2 - 2 * correlations)
+    return distances[:, 0] < ratio * distances[:, 1:].mean(axis=1)
 
 
 def resembles(pictures: np.ndarray, outlines: np.ndarray, *, share_layouts: bool = False) -> np.ndarray:
@@ -78,11 +152,15 @@ def resembles(pictures: np.ndarray, outlines: np.ndarray, *, share_layouts: bool
     `share_layouts` says that unrelated pictures of this kind have nearly the same outline. A copy must then stand
     out from the next one, since ten more of its layout may not exist.
     """
-    correlations = _best_correlations(pictures, outlines, 2 if share_layouts else NEXT_NEIGHBOURS + 1)
-    distances = np.sqrt(2 - 2 * correlations)
-    found = distances[:, 0] < _STANDS_OUT * distances[:, 1:].mean(axis=1)
+    count = 2 if share_layouts else NEXT_NEIGHBOURS + 1
+    correlations = _best_correlations(pictures, outlines, _MOVED, count)
+    found = _stands_out(correlations, _STANDS_OUT)
     if not share_layouts:
         found |= correlations[:, 0] > _NEARLY_EQUAL
+    # Each kind is ranked apart, or the chance matches of one would hide the true match of another.
+    trimmed = np.stack([_without_bars(picture) for picture in pictures])
+    for squares, views in ((pictures, _MARKED), (pictures, _TURNED), (trimmed, _FRAMED)):
+        found |= _stands_out(_best_correlations(squares, outlines, views, count), _STANDS_OUT_IN_PART)
     for row in np.flatnonzero(pictures.std(axis=(1, 2)) < _FLAT):
         level = pictures[row].mean()
         found[row] |= np.any(
