@@ -24,12 +24,17 @@ def serve_site(report: Path, port: int = 8000) -> None:
 
 
 def print_signatures(report: Path) -> None:
+    from reportgen.core.signatures import earlier_rejections, read_signatures
+    from reportgen.core.store import load_results
     from reportgen.review.signing import standing_signatures
 
-    for signature in standing_signatures(report):
+    signatures = read_signatures(report)
+    earlier = earlier_rejections(signatures, load_results(report)) if signatures else []
+    for signature in (*earlier, *standing_signatures(report)):
         verb = "Rejected" if signature.rejected else "Signed"
+        scope = ", for other results, and not taken back" if signature in earlier else ""
         note = f" Note: {signature.note}" if signature.note else ""
-        say(f"{verb} by {signature.by} on {signature.date}: “{signature.check}”{note}")
+        say(f"{verb} by {signature.by} on {signature.date}{scope}: “{signature.check}”{note}")
 
 
 @click.command()

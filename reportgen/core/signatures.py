@@ -84,6 +84,22 @@ def last_words(signatures: list[Signature], results: Results) -> list[Signature]
     return list({(s.check, s.by): s for s in signatures if s.results == digest}.values())
 
 
+def earlier_rejections(signatures: list[Signature], results: Results) -> list[Signature]:
+    """Rejections of other results that their signers have not taken back.
+
+    A check that was reworded or dropped cannot be signed again, so there a later signature on any check will do.
+    """
+    checks, standing = results.plan.get("human_checks", []), list[Signature]()
+    for new in signatures:
+        standing = [
+            old
+            for old in standing
+            if old.by != new.by or (old.check != new.check and (old.check in checks or new.rejected))
+        ]
+        standing += [new] * new.rejected
+    return [signature for signature in standing if signature.results != results.digest]
+
+
 def signed_checks(signatures: list[Signature], results: Results) -> dict[str, Signature]:
     """The signature that decides each check. Only its own signer can take back a rejection."""
     return {s.check: s for s in sorted(last_words(signatures, results), key=lambda signature: signature.rejected)}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reportgen.core.decisions import Decision, contenders
 from reportgen.core.results import QUESTIONS, Results
-from reportgen.core.signatures import Signature, signed_checks
+from reportgen.core.signatures import Signature, earlier_rejections, signed_checks
 from reportgen.report.decisions import describe_miss, section_label
 from reportgen.report.numbers import gate_name, gate_value
 
@@ -23,14 +23,23 @@ class Check:
     signature: Signature | None
     voided: Signature | None
     """A signature given for earlier results."""
+    rejections: list[Signature]
+    """Those of earlier results that still stand. The last check also has those of checks that the plan has lost."""
 
 
 def human_checks(results: Results, signatures: list[Signature]) -> list[Check]:
     signed = signed_checks(signatures, results)
-    latest = {signature.check: signature for signature in signatures}
+    rejections = earlier_rejections(signatures, results)
+    latest = {signature.check: signature for signature in signatures if signature not in rejections}
+    texts = results.plan.get("human_checks", [])
     return [
-        Check(text, signed.get(text), None if text in signed else latest.get(text))
-        for text in results.plan.get("human_checks", [])
+        Check(
+            text,
+            signed.get(text),
+            None if text in signed else latest.get(text),
+            [old for old in rejections if text == (old.check if old.check in texts else texts[-1])],
+        )
+        for text in texts
     ]
 
 
