@@ -14,7 +14,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import limited_size, write_csv, write_text
 from reportgen.core.models import plain_key
 from reportgen.core.progress import log
-from reportgen.inputs.receipts import Credit, Receipt
+from reportgen.inputs.receipts import Credit, Receipt, reserves_rights
 from reportgen.inputs.records import read_records
 from reportgen.inputs.sources import printable
 from reportgen.inputs.yaml_files import read_yaml
@@ -51,6 +51,7 @@ def read_receipts(path: Path) -> tuple[list[Receipt], list[str]]:
     """The receipts in a file, and the names of the columns that mean nothing here."""
     receipts: dict[str, Receipt] = {}
     unknown: dict[str, None] = {}
+    read: set[str] = set()
     for number, record in enumerate(_records(path), 1):
         if not isinstance(record, Mapping):
             raise InputError(f"{path}, receipt {number}: expected keys such as 'file' and 'author', not {record!r:.60}")
@@ -67,11 +68,21 @@ def read_receipts(path: Path) -> tuple[list[Receipt], list[str]]:
             cause = first["msg"].removeprefix("Value error, ")
             value = "" if first["type"] == "value_error" else f", not {first['input']!r:.60}"
             raise InputError(f"{path}, receipt {number}, {first['loc'][0]}: {cause}{value}") from error
+        # The notice has no usual column: it is found under `rights`, `copyright`, `terms` and `notes`.
+        notices = [key for key, value in written.items() if key not in _FIELD_OF and _is_notice(value)]
+        if notices and not receipt.licence:
+            receipt = receipt.model_copy(update={"licence": "All rights reserved"})
+            read.update(map(printable, notices))
         if receipts.setdefault(receipt.file, receipt) != receipt:
             raise InputError(f"{path}, receipt {number}: {receipt.file} already has a different receipt")
     if not receipts:
         raise InputError(f"{path} holds no receipts")
-    return list(receipts.values()), list(unknown)
+    return list(receipts.values()), [key for key in unknown if key not in read]
+
+
+def _is_notice(value: Any) -> bool:
+    lines = value if isinstance(value, list) else [value]
+    return any(isinstance(line, str) and reserves_rights(line) for line in lines)
 
 
 def _records(path: Path) -> Iterable[Any]:

@@ -22,6 +22,14 @@ _ORIGINS = {
 }
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "tbd", "todo"}
 _PATH_ON_A_DISK = re.compile(r"""["']?(file:/|[a-z]:[/\\]|[/\\~])""", re.IGNORECASE)
+_RESERVED = re.compile(
+    r"\ball[ _-]*rights?[ _-]*(are )?reserved|alle rechte vorbehalten|tous droits réservés"
+    r"|todos los derechos reservados"
+)
+
+
+def reserves_rights(text: str) -> bool:
+    return bool(_RESERVED.search(" ".join(text.lower().split())))
 
 
 def _publishable(place: str) -> str:

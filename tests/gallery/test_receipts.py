@@ -178,9 +178,28 @@ def test_licence_names(written, name, terms):
     assert (licence.name, licence.terms) == (name, terms if terms is None else set(terms.split()))
 
 
-@pytest.mark.parametrize("written", ["Copyright", "© 2024", "Not licensed.", "© A lab. All rights reserved"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Copyright",
+        "© 2024",
+        "Not licensed.",
+        "© A lab. All rights reserved",
+        "LicenseRef-AllRightsReserved",
+        "LicenseRef-Proprietary",
+        "All right reserved",
+        "Copyright 2024 A lab",
+        "A lab © 2024",
+        "(c) A lab, no use without permission",
+    ],
+)
 def test_a_claim_of_copyright_is_no_licence(written):
     assert not read_licence(written).granted
+
+
+@pytest.mark.parametrize("written", ["© 2024 A lab, CC BY 4.0", "Copyright A lab, MIT", "No known copyright"])
+def test_a_notice_may_go_on_to_grant_a_licence(written):
+    assert read_licence(written).granted
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 import reportgen
 from reportgen.inputs.image_sets import open_images
@@ -27,6 +27,23 @@ EDITS = {
     "shift": lambda x: np.roll(x, 1, axis=2),
     "crop": lambda x: x[:, 2:-2, 2:-2],
     "enlarge": lambda x: x.repeat(2, axis=1).repeat(2, axis=2),
+}
+
+
+def painted(box, colour):
+    return lambda image: image.paste(colour, box) or image
+
+
+MARKS = {
+    "corner label": painted((26, 28, 32, 32), "white"),
+    "caption": painted((0, 0, 32, 7), "black"),
+    "watermark": painted((8, 14, 24, 18), "white"),
+    "border": lambda image: ImageOps.expand(ImageOps.crop(image, 1), 1, "white"),
+    "bars": lambda image: ImageOps.expand(ImageOps.crop(image, (0, 4)), (0, 4)),
+    "letterbox": lambda image: ImageOps.expand(image, (0, 9)),
+    "padding": lambda image: ImageOps.expand(image, (3, 8, 6, 2), "white"),
+    "tilt": lambda image: image.rotate(10, Image.Resampling.BICUBIC),
+    "tilt in a larger frame": lambda image: image.rotate(-10, Image.Resampling.BICUBIC, expand=True),
 }
 
 
@@ -136,3 +153,61 @@ def test_a_copy_is_known_among_many_near_versions_and_when_it_is_flat():
     guard = Guard(lambda: [PrivateSet(open_images(source), source.digest)])
     asked = [frames[0], np.full((32, 32, 3), 91, np.uint8), np.zeros((32, 32, 3), np.uint8), greyish(1, 1)[0]]
     assert guard.allows(asked) == [False, False, True, True]
+
+
+@pytest.mark.parametrize("mark", MARKS)
+def test_a_marked_copy_is_withheld_and_a_marked_stranger_is_not(mark):
+    coarse = np.random.default_rng(0).integers(60, 190, (220, 8, 8, 3), np.uint8)
+    images = [Image.fromarray(cells).resize((32, 32), Image.Resampling.BICUBIC) for cells in coarse]
+    source = Source.of(np.stack(images[:200]))
+    guard = Guard(lambda: [PrivateSet(open_images(source), source.digest)])
+    assert guard.allows([np.asarray(MARKS[mark](image)) for image in images[180:]]) == [False] * 20 + [True] * 20
+
+
+@pytest.mark.parametrize("choice", [{"path": "photos", "files": ["copy.png", "0001.png"]}, "photos/*[y1].png"])
+def test_a_receipt_holds_for_a_picture_that_the_plan_leaves_out(choice):
+    write_folder("photos", [*green(1, 0), *greyish(1, 1)])
+    Path("photos/copy.png").write_bytes(Path("photos/0000.png").read_bytes())
+    target = {"candidates": "photos/0000.png", "network": "pixel", "steps": 40}
+    for licence, folders in (("CC0", {"gallery", "synthesis"}), ("All rights reserved", set())):
+        Path("photos/receipts.csv").write_text(f"file,licence\n0000.png,{licence}\n")
+        reportgen.run({"gallery": {"candidates": [choice]}, "synthesis": target}, site=False)
+        assert {path.parent.name for path in leaks()} == folders
+
+
+@pytest.mark.parametrize("place", ["rights", "Copyright", "notes"])
+def test_a_notice_counts_outside_the_licence_column_unless_a_licence_is_granted(place):
+    write_folder("photos", [*green(1, 0), *greyish(1, 1)])
+    cell, credit = ("", {"notes": "All rights reserved"}) if place == "notes" else ("All rights reserved", None)
+    Path("photos/receipts.csv").write_text(f"file,licence,{place}\n0000.png,,{cell}\n0001.png,CC0,{cell}\n")
+    reportgen.run({"gallery": {"candidates": "photos", "credit": credit}}, site=False)
+    assert [path.name for path in Path("report/data/gallery").glob("*.jpg")] == ["picture-1-2.jpg"]
+
+
+@pytest.mark.parametrize("cause", ["show_sources", "receipt", "reference"])
+def test_handouts_and_card_figures_go_when_a_picture_is_withdrawn_and_only_then(cause, cli, caplog):
+    private = green(12, 0)
+    write_folder("photos", [private[0], *greyish(2, 1)])
+    receipts = Path("photos/receipts.csv")
+    receipts.write_text("file,licence\n0002.png,ARR\n" + "0000.png,ARR\n" * (cause == "show_sources"))
+    plan = {
+        "gallery": {"candidates": "photos"},
+        "synthesis": {"candidates": [private[:1]], "network": "pixel", "steps": 40},
+        "show_sources": cause == "show_sources",
+    }
+    reportgen.run(plan, site=False)
+    for command in (["card", "--candidate", "photos"], ["handout"], ["handout", "--seed", 1]):
+        assert cli(*command).exit_code == 0
+    edited, figures = Path("report/handout-1.html"), Path("report/card/reportgen-figures")
+    edited.write_text(edited.read_text() + "My own words.")
+    reportgen.run(plan | {"seeds": [1]}, site=False)
+    assert Path("report/handout-0.html") in leaks() and list(figures.iterdir())
+    if cause == "receipt":
+        receipts.write_text("file,licence\n0000.png,ARR\n")
+    if cause == "reference":
+        plan["images"] = {"reference": private, "candidates": [greyish(12, 2)], "encoders": "pixels"}
+    reportgen.run(plan | {"seeds": [1], "show_sources": False}, site=False)
+    assert (leaks(), list(figures.iterdir())) == ([edited], [])
+    assert Path("report/answers-0.html").exists() and Path("report/card/README.md").exists()
+    assert re.search("removed.*handout-0.html", caplog.text) and "kept: handout-1.html" in caplog.text
+    assert cli("card", "--candidate", "photos").exit_code == cli("handout", "--seed", 0).exit_code == 0

@@ -8,6 +8,8 @@ from typing import Literal
 
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
+from reportgen.inputs.receipts import reserves_rights
+
 Use = Literal["commercial", "modified", "relicensed"]
 
 _AGAINST: dict[Use, tuple[str, str]] = {
@@ -27,12 +29,13 @@ _CREATIVE_COMMONS_WORDS = {
     r"(?<![\w.])v?([1-4])(\.0)?(?![\d.])": r"\1.0",
 }
 _NAME_AND_ABBREVIATION = re.compile(r"(.+)\((cc[ -]?(?:by|0)[^()]*)\)(.*)")
-_RESERVED = re.compile(
-    r"all[ _-]rights[ _-](are )?reserved|alle rechte vorbehalten|tous droits réservés|todos los derechos reservados"
+_NO_LICENCE = re.compile(r"(licenseref-)?(arr|proprietary|(un|not )licen[cs]ed|no licen[cs]e|in copyright)")
+_COPYRIGHT_NOTICE = re.compile(r"^(licenseref-)?(copyright|copr\b)|©|\(c\)")
+_GRANT = re.compile(
+    r"\b(cc(0|by)?|creative ?commons|attribution|mit|isc|apache|bsd|[al]?gpl\w*|gfdl|mpl|odbl|public domain|expired"
+    r"|free(ly)?|some rights|(?<!no )(?<!not )(?<!without )(licen[cs]ed?|permission|permitted))\b"
 )
-_NO_LICENCE = re.compile(
-    r"^(arr|proprietary)$|^(un|not )licen[cs]ed$|^no licen[cs]e$|^(copyright(ed)?|©|\(c\))[-©\d ]*$"
-)
+"""Words by which a copyright notice goes on to allow some use."""
 _FREE = re.compile(r"CC0-1\.0|CC-PDM-1\.0|CC-PDDC|PDDL-1\.0|Unlicense|MIT(-0)?|ISC|Apache-2\.0|0BSD|BSD-[23]-Clause")
 _COPYLEFT = re.compile(r"([AL]?GPL|GFDL|LAL|ODbL)-\S+")
 
@@ -56,8 +59,9 @@ class Licence:
         return [reason for use, (term, reason) in _AGAINST.items() if use in uses and term in self.terms]
 
 
-def reserves_rights(text: str) -> bool:
-    return bool(_RESERVED.search(" ".join(text.lower().split())))
+def _grants_nothing(text: str) -> bool:
+    is_bare_notice = _COPYRIGHT_NOTICE.search(text) and not _GRANT.search(text)
+    return bool(not text or reserves_rights(text) or _NO_LICENCE.fullmatch(text) or is_bare_notice)
 
 
 def _spdx(text: str) -> str | None:
@@ -70,7 +74,7 @@ def _spdx(text: str) -> str | None:
 @functools.lru_cache(4096)
 def read_licence(written: str) -> Licence:
     text = " ".join(re.sub("[‐‑–]", "-", written[:300].lower()).split()).removesuffix(".")
-    if not text or reserves_rights(text) or _NO_LICENCE.search(text):
+    if _grants_nothing(text):
         return Licence(written, granted=False)
     if both := _NAME_AND_ABBREVIATION.fullmatch(text):
         in_words, abbreviated = read_licence(both[1] + both[3]), read_licence(both[2])

@@ -2,30 +2,51 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from reportgen.core.hashing import digest_of
-from reportgen.inputs.file_index import folded
-from reportgen.inputs.receipts import Receipt
+from reportgen.core.hashing import digest_of, file_digest
+from reportgen.inputs.file_index import FileIndex, folded
+from reportgen.inputs.receipt_files import read_receipts
+from reportgen.inputs.receipts import Receipt, reserves_rights
 from reportgen.inputs.samples import ImageSet, Sample
-from reportgen.suites.gallery.folders import OpenGallery, open_galleries
+from reportgen.suites.gallery.folders import OpenGallery, open_galleries, picture_names
 from reportgen.suites.gallery.inspection import Inspection
-from reportgen.suites.gallery.licences import read_licence, reserves_rights
+from reportgen.suites.gallery.licences import read_licence
 from reportgen.suites.gallery.settings import Settings
 from reportgen.suites.privacy import PrivateSet
 
 
-def is_reserved(receipt: Receipt) -> bool:
-    """People put the notice under the author too. There it counts unless a licence is granted beside it."""
+def is_reserved(receipt: Receipt, notes: Sequence[str] = ()) -> bool:
+    """People put the notice under the author or the notes too. There it counts unless a licence is granted."""
     if receipt.licence:
         return not read_licence(receipt.licence).granted
-    return reserves_rights(receipt.author)
+    return any(map(reserves_rights, (receipt.author, *notes)))
+
+
+def _reserved_but_left_out(gallery: OpenGallery, folder: Path) -> Iterator[Sample]:
+    """A receipt still holds for a picture that `files` or a glob leaves out."""
+    if not gallery.receipts_file:
+        return
+    index = FileIndex(folder.resolve().name, picture_names(folder, gallery.title))
+    judged = {file.path for file in gallery.files}
+    for receipt in read_receipts(gallery.receipts_file)[0]:
+        is_private = is_reserved(receipt) and is_reserved(receipt.over(gallery.credit))
+        if is_private and (name := index.find(receipt.file)) and folder / name not in judged:
+            yield Sample(name, folder / name)
 
 
 def private_sets(settings: Settings) -> Iterator[PrivateSet]:
     sources = (source for candidate in settings.candidates for source in candidate.path)
     for source, gallery in zip(sources, open_galleries(settings), strict=True):
-        if samples := [Sample(file.name, file.path) for file in gallery.files if is_reserved(file.receipt)]:
-            digest = digest_of("reserved", source.digest, [sample.name for sample in samples])
+        notes = gallery.credit.notes if gallery.credit else []
+        samples = [Sample(file.name, file.path) for file in gallery.files if is_reserved(file.receipt, notes)]
+        unlisted = []
+        if source.path and (gallery.candidate.files or source.without):
+            left_out = list(_reserved_but_left_out(gallery, source.path))
+            samples += left_out
+            unlisted = [file_digest(source.path / sample.name) for sample in left_out]
+        if samples:
+            digest = digest_of("reserved", source.digest, [sample.name for sample in samples], unlisted)
             yield PrivateSet(ImageSet(gallery.title, samples.__iter__, len(samples)), digest)
 
 
