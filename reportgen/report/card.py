@@ -14,9 +14,11 @@ from reportgen.core.results import InputRecord, Results, Section
 from reportgen.core.text import listed
 from reportgen.inputs.sources import TORCHVISION
 from reportgen.report.decisions import decisions_of
-from reportgen.report.exports import results_latex, write_results_csv
+from reportgen.report.exports import write_results_csv
+from reportgen.report.latex_table import table_latex
 from reportgen.report.markdown import escape, stripped
 from reportgen.report.pages import Report, tidy
+from reportgen.report.paper_table import paper_table
 from reportgen.report.readme import MARK, earlier_dataset, earlier_task, pipeline_tag, updated_card
 
 CARD, FIGURES = "card/README.md", "reportgen-figures"
@@ -155,7 +157,7 @@ def write_card(
     entry = card.entry(dataset, task, existing or (_read(folder / CARD) if (folder / CARD).is_file() else ""))
     with OwnedFolder(folder).replacing(["card"]) as staging:
         write_text(staging / CARD, card.put_into(f"# {escape(card.name)}\n", entry, "the card"))
-        write_text(staging / "card" / "results.tex", results_latex(report.results))
+        write_text(staging / "card" / "results.tex", table_latex(paper_table({str(folder): report.results})))
         write_results_csv(report.results, staging / "card" / "results.csv")
         (drawn := staging / "card" / FIGURES).mkdir()
         for file_name, (_, chart) in card.charts.items():
