@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,8 +14,9 @@ from pydantic import Field, ValidationError
 
 from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import replacing, write_text
+from reportgen.core.gates import Gate
 from reportgen.core.progress import log
-from reportgen.core.results import Change, Declaration, InputRecord, Record, Replacement, Section, WeightsRecord
+from reportgen.core.results import About, Change, Declaration, InputRecord, Record, Replacement, Section, WeightsRecord
 from reportgen.core.store import load_results
 from reportgen.inputs.sources import sources_in
 from reportgen.measuring import input_record
@@ -100,6 +101,12 @@ def hash_entries(section: str, inputs: list[InputRecord], weights: list[WeightsR
     }
 
 
+def version_entries(section: str, gates: Iterable[Gate], metrics: Mapping[str, About]) -> dict[str, str]:
+    """Editing a gated metric of one's own changes the gate."""
+    versions = {gate.metric: metrics[gate.metric].version for gate in gates}
+    return {f"{section}.metrics.{key} (version)": version for key, version in versions.items() if version}
+
+
 def read_lock(path: Path) -> Lock:
     try:
         saved = json.loads(path.read_bytes())
@@ -119,6 +126,8 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
         inputs = [input_record(key, source) for key, source in sources_in(settings) if not _is_candidate_input(key)]
         weights = [found.record for found in suite_named(settings.suite).weights(settings)]
         declared |= hash_entries(settings.name, inputs, weights)
+        abouts = {key: metric.about for key, metric in settings.catalog.items()}
+        declared |= version_entries(settings.name, settings.all_gates(), abouts)
     lock = Lock(frozen=timestamp(), declared=declared)
     if earlier := read_lock(path) if path.exists() else _lost_lock(path.absolute(), plan.out, lock):
         changes = plan_changes(earlier.declared, declared)
@@ -156,6 +165,7 @@ def _run_entries(record: dict[str, Any], sections: list[Section]) -> dict[str, A
     entries = plan_entries(record)
     for section in sections:
         entries |= hash_entries(section.name, section.inputs, section.weights)
+        entries |= version_entries(section.name, section.gates, section.metrics)
     return entries
 
 

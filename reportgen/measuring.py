@@ -20,7 +20,7 @@ from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.inputs.sources import Source, sources_in, unchanged
 from reportgen.inputs.together import open_all
 from reportgen.plan import Plan
-from reportgen.suites import suite_named
+from reportgen.suites import plugins_digest, suite_named
 from reportgen.suites.privacy import Guard, PrivateSet
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.settings import SuiteSettings
@@ -92,6 +92,7 @@ def _private_sources(plan: Plan) -> list[Source]:
 def _cache_entry(settings: SuiteSettings, plan: Plan, device: str) -> Path:
     key = digest_of(
         code_digest(),
+        plugins_digest(),
         package_versions(),
         settings.suite,
         settings.measuring_keys(),
@@ -107,43 +108,43 @@ def _cache_entry(settings: SuiteSettings, plan: Plan, device: str) -> Path:
     return cache_folder("sections") / f"{key}.zip"
 
 
-def _measure_section(
-    settings: SuiteSettings, plan: Plan, device: str, folder: Path, guard: Guard | None, entry: Path
-) -> Measured:
-    """Bad input stops the run. Any other failure is recorded in the section, and the run goes on."""
-    started = time.perf_counter()
-    declared = {
-        "title": settings.title or settings.default_title,
-        "gates": settings.all_gates(),
-        "least_samples": settings.least_gated_samples(),
-    }
-    blank = Section(
+def blank_section(settings: SuiteSettings, device: str) -> Section:
+    return Section(
         name=settings.name,
         suite=settings.suite,
+        title=settings.title or settings.default_title,
         candidates=settings.judged(),
+        gates=settings.all_gates(),
+        least_samples=settings.least_gated_samples(),
         rank_by=settings.ranking_metric(),
         unstated_is_model=settings.unstated_is_model,
         metrics={key: metric.about for key, metric in settings.catalog.items()},
         inputs=[input_record(key, source) for key, source in sources_in(settings)],
         device=device,
-        **declared,
     )
+
+
+def _measure_section(
+    settings: SuiteSettings, plan: Plan, device: str, folder: Path, guard: Guard | None, entry: Path
+) -> Measured:
+    """Bad input stops the run. Any other failure is recorded in the section, and the run goes on."""
+    started = time.perf_counter()
+    blank = blank_section(settings, device)
     if reused := _restore(entry, folder):
         log.info("%s: unchanged since an earlier run", blank.title)
         for role, line in reused[0].sets.items():
             log.info("%s: %s", role, line)
         for caution in reused[0].cautions:
             log.warning(caution)
-        update = {**declared, "rank_by": settings.fair_ranking_metric(reused[1]), "reused": True}
-        return reused[0].model_copy(update=update), reused[1]
+        declared = {key: getattr(blank, key) for key in ("title", "gates", "least_samples", "rank_by", "metrics")}
+        return reused[0].model_copy(update={**declared, "reused": True}), reused[1]
     log.info("%s: measuring", blank.title)
     sources = {*_private_sources(plan), *(source for _, source in sources_in(settings))}
     recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard)
     try:
         with unchanged(sources), whole_pictures_only():
             evidence = suite_named(settings.suite).measure(settings, recorder)
-        if evidence is not None:
-            recorder.section.details = evidence.model_dump(mode="json")
+        recorder.section.details = evidence.model_dump(mode="json")
         measurements = recorder.finish()
     except Exception as error:
         if isinstance(error, ReportgenError) or (isinstance(error, OSError) and error.errno in _CANNOT_STORE):
@@ -153,7 +154,6 @@ def _measure_section(
         log.debug("The traceback:", exc_info=True)
         recorder.discard()
         return blank.model_copy(update={"status": "failed", "error": cause}), []
-    recorder.section.rank_by = settings.fair_ranking_metric(measurements)
     recorder.section.seconds = round(time.perf_counter() - started, 3)
     # A substitute network is used only while the default one cannot be had, so that is tried again.
     if settings.is_repeatable() and not any(found.substitute for found in measurements):

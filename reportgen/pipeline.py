@@ -6,6 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from reportgen.core.comparisons import compare_with_leaders
+from reportgen.core.decisions import decide_all
 from reportgen.core.distributed import torchrun_team
 from reportgen.core.errors import ReportgenError, SuiteError
 from reportgen.core.folder import OwnedFolder
@@ -47,7 +49,19 @@ def measure(plan: Plan, folder: Path) -> Results:
         measurements=[found for _, measurements in measured for found in measurements],
     )
     results.verdicts = judge(results)
+    _choose_ranking_metrics(plan, results)
+    compare_with_leaders(results)
     return results
+
+
+def _choose_ranking_metrics(plan: Plan, results: Results) -> None:
+    """Only those who are ranked have a say, or a candidate that fails could change which of the others wins."""
+    settings = {own.name: own for own in plan.sections}
+    for decision in decide_all(results):
+        for section in decision.sections:
+            pool = decision.qualified or decision.contenders
+            theirs = [found for name in pool for found in results.select(name, section=section.name)]
+            section.rank_by = settings[section.name].fair_ranking_metric(theirs)
 
 
 def share_plan(plan: Plan) -> bool:
@@ -79,7 +93,7 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
         publish(results, staging, staging, plan.out, site=site)
         paths = {s.name: {key: source.path for key, source in sources_in(s) if source.path} for s in plan.sections}
         remember_places(results, Places(project=plan.base, inputs=paths))
-    earlier.warn_of_outdated(results)
+    earlier.settle_outdated(results)
     if plan.embed_in:
         from reportgen.report.embedding import embed_pages
 

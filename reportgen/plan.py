@@ -4,7 +4,7 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError, create_model, field_validator
 from pydantic_core import ErrorDetails
@@ -104,7 +104,11 @@ def plan_model(suites: tuple[str, ...]) -> type[Plan]:
 
 
 def load_plan(
-    path: Path, overrides: Mapping[str, Any] | None = None, *, allow_code: bool = False, freezing: bool = False
+    path: Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    allow_code: bool | Literal["unloaded"] = False,
+    freezing: bool = False,
 ) -> Plan:
     if path.is_dir():
         path /= "reportgen.yml"
@@ -125,13 +129,14 @@ def build_plan(
     base: Path,
     overrides: Mapping[str, Any] | None = None,
     *,
-    allow_code: bool = False,
+    allow_code: bool | Literal["unloaded"] = False,
     freezing: bool = False,
     origin: str | None = None,
 ) -> Plan:
     """Validate a plan, reporting all of its errors at once.
 
     `overrides` replace its top-level keys, but for `gates`, which join each section that has their metric.
+    With `allow_code="unloaded"` the plan may name code, but none is run, so the plan serves only to be looked at.
     """
     overrides = dict(overrides or {})
     further_gates = overrides.pop("gates", ())
@@ -150,6 +155,7 @@ def build_plan(
     problems = [
         *_name_sections(plan.sections),
         *_name_candidates(plan.sections),
+        *_share_origins(plan.sections),
         *_add_gates(plan.sections, further_gates),
     ]
     if not plan.sections:
@@ -221,9 +227,27 @@ def _name_sections(sections: Sequence[SuiteSettings]) -> Iterator[str]:
             yield f"the section name '{name}' is taken; choose another"
 
 
+def _identity(candidate: Candidate) -> Any:
+    return tuple(source.path or id(source) for source in candidate.path) or id(candidate)
+
+
+def _share_origins(sections: Sequence[SuiteSettings]) -> Iterator[str]:
+    """A name means one set of samples, so an origin that is stated once holds in every section."""
+    namesakes = defaultdict(list)
+    for candidate in (candidate for section in sections for candidate in section.candidates):
+        namesakes[candidate.name].append(candidate)
+    for name, candidates in namesakes.items():
+        stated = sorted({candidate.origin for candidate in candidates} - {"unstated"})
+        if len(stated) > 1:
+            yield f"the candidate '{name}' has two origins, {stated[0]} and {stated[1]}; give them different names"
+        for candidate in candidates if stated in (["real"], ["constructed"]) else ():
+            candidate.origin = stated[0]
+
+
 def _name_candidates(sections: Sequence[SuiteSettings]) -> Iterator[str]:
     """Name the unnamed. Across sections a name means one model, so different sources never share one by accident."""
     taken = set()
+    names_of_paths = {_identity(c): c.name for section in sections for c in section.candidates if c.name}
     unnamed: defaultdict[tuple[Any, int], list[Candidate]] = defaultdict(list)
     for section in sections:
         for name, count in Counter(candidate.name for candidate in section.candidates if candidate.name).items():
@@ -232,8 +256,11 @@ def _name_candidates(sections: Sequence[SuiteSettings]) -> Iterator[str]:
                 yield f"{section.name}.candidates: the name '{name}' is given twice"
         repeats: Counter[Any] = Counter()
         for candidate in section.candidates:
+            identity = _identity(candidate)
+            if not candidate.name and identity in names_of_paths:
+                is_free = all(other.name != names_of_paths[identity] for other in section.candidates)
+                candidate.name = names_of_paths[identity] if is_free else ""
             if not candidate.name:
-                identity = tuple(source.path or id(source) for source in candidate.path) or id(candidate)
                 repeats[identity] += 1
                 unnamed[identity, repeats[identity]].append(candidate)
     stems = Counter(group[0].default_name for group in unnamed.values())

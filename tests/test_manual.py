@@ -18,7 +18,7 @@ from reportgen.cli import main
 from reportgen.inputs.digits import mnist_digits
 from reportgen.plan import build_plan
 from reportgen.suites import suite_names
-from reportgen.suites.images import study
+from reportgen.suites.images import opening
 from tests.support import ROOT, git, pictures, write_folder
 
 PAGES = sorted(path for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")] if "demo" not in path.parts[-2:])
@@ -38,8 +38,8 @@ def commands(page):
 @pytest.fixture
 def project(monkeypatch, in_empty_folder):
     """Small files under every name that the examples use. Averaged pixels play the default encoder."""
-    plain = study.load_encoder
-    monkeypatch.setattr(study, "load_encoder", lambda name, *rest, **keys: plain(name or "pixels", *rest, **keys))
+    plain = opening.load_encoder
+    monkeypatch.setattr(opening, "load_encoder", lambda name, *rest, **keys: plain(name or "pixels", *rest, **keys))
     for seed, name in enumerate(("real", "train", "samples", "data/real", "data/train")):
         write_folder(name, pictures(45, seed))
     write_folder("photos", pictures(2, side=64))

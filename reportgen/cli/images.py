@@ -5,11 +5,14 @@ from typing import Any
 import click
 
 from reportgen.cli.measuring import device_option, given, measuring_options, run_suite, seed_option, show_sources_option
+from reportgen.cli.messages import say
 
 _ENCODERS = "inception-2015 (default), inception-tv, dinov2-small|base|large, clip, timm/MODEL, FILE.onnx and others."
 weights_option = click.option("--weights", metavar="FILE", help="A local copy of the first encoder's weights.")
 protocol_option = click.option(
-    "--protocol", metavar="NAME", help="Inception's resize: torch-fidelity (default), pytorch-fid or clean."
+    "--protocol",
+    metavar="NAME",
+    help="Whose numbers to give: torch-fidelity (default), pytorch-fid, clean, adm or dgm-eval.",
 )
 pixel_range_option = click.option(
     "--pixel-range", metavar="LO,HI", help="Black and white in every set that is not 8-bit. Values beyond are clipped."
@@ -29,7 +32,9 @@ samples_option = click.option(
 @protocol_option
 @pixel_range_option
 @click.option("--fit-reference", is_flag=True, help="Resize and centre-crop the reference to the samples' size.")
-@click.option("--metrics", metavar="fid,kid,...", help="Measure these instead of the default ones.")
+@click.option(
+    "--metrics", metavar="fid,kid,...", help="Measure these instead of the default ones. Your own is file.py:function."
+)
 @samples_option
 @show_sources_option
 @measuring_options
@@ -56,7 +61,7 @@ def stats(**flags: Any) -> None:
     """Save a set's mean and covariance, for use as a reference here or in pytorch-fid."""
     from reportgen import api
 
-    click.echo(f"Wrote {api.stats(**given(flags))}")
+    say(f"Wrote {api.stats(**given(flags))}")
 
 
 COMMANDS = (images, stats)

@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
+from reportgen.cli.images import pixel_range_option
 from reportgen.cli.measuring import given, measuring_options, run_suite, seed_option, show_sources_option
+from reportgen.cli.messages import say
 
 kind_argument = click.argument(
     "kind", type=click.Choice(["flags", "voronoi", "alphabet"], case_sensitive=False), metavar="KIND"
@@ -26,6 +28,7 @@ def scm() -> None:
 @patterns_option
 @click.option("--fid", type=int, metavar="N", help="Also measure FID against the reference, on N images of each set.")
 @click.option("--encoder", metavar="NAME", help="The encoder for --fid.  [default: inception-2015]")
+@pixel_range_option
 @show_sources_option
 @measuring_options
 def check(candidates: tuple[str, ...], **flags: Any) -> None:
@@ -36,7 +39,7 @@ def check(candidates: tuple[str, ...], **flags: Any) -> None:
 @scm.command()
 @kind_argument
 @click.option("-n", type=int, required=True, metavar="N", help="How many images.")
-@click.option("--out", required=True, metavar="DIR", help="A new or empty folder.")
+@click.option("--out", required=True, metavar="DIR", help="A new or empty folder, or an interrupted run's.")
 @patterns_option
 @click.option(
     "--fault",
@@ -50,7 +53,7 @@ def generate(no_borders: bool, **flags: Any) -> None:
     """Write images of a KIND (flags, voronoi or alphabet) to train a generator on."""
     from reportgen import api
 
-    click.echo(f"Wrote {flags['n']:,} images to {api.scm_generate(**given(flags), borders=not no_borders)}")
+    say(f"Wrote {flags['n']:,} images to {api.scm_generate(**given(flags), borders=not no_borders)}")
 
 
 COMMANDS = (scm,)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from reportgen.cli.images import pixel_range_option
 from reportgen.cli.measuring import measuring_options, run_suite, show_sources_option
 
 
@@ -22,6 +23,7 @@ from reportgen.cli.measuring import measuring_options, run_suite, show_sources_o
 @click.option("--size", type=int, metavar="N", help="Resize the longer side to N pixels.  [default: at most 256]")
 @click.option("--invert", metavar="yes|no", help="Use max − x.  [default: for grey 28×28 targets]")
 @click.option("--starts", type=int, metavar="N", help="Runs from different noise for each target.  [default: 1]")
+@pixel_range_option
 @show_sources_option
 @measuring_options
 def synthesis(targets: tuple[str, ...], **flags: Any) -> None:

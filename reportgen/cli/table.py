@@ -49,7 +49,7 @@ def table(
             log.warning("The section %s of %s failed, and is left out.", section.name, folder)
         reports[str(folder)] = results
     keys = [plain_key(key) for key in metrics.replace(",", " ").split()]
-    made = paper_table(reports, lambda _, section: diffing._protocol(section), keys, candidates)
+    made = paper_table(reports, diffing.conditions, keys, candidates)
     if not made.columns:
         raise InputError("the reports hold no value of these metrics for these candidates")
     if quoted:

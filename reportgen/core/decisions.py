@@ -47,12 +47,13 @@ class Decision:
 
 
 def contenders(results: Results, section: Section) -> list[str]:
-    """Who can be recommended, and can fail a run. Real data beside a model, in any section, is only a yardstick."""
+    """Who can be recommended, and can fail a run. Real data is only a yardstick where its suite judges a model."""
     yardsticks = set()
     for other in results.sections:
         models = ("generated", "unstated") if other.unstated_is_model else ("generated",)
         if any(candidate.origin in models for candidate in other.candidates):
-            yardsticks |= {candidate.name for candidate in other.candidates if candidate.origin == "real"}
+            beside = section if other.suite == section.suite and section.unstated_is_model else other
+            yardsticks |= {candidate.name for candidate in beside.candidates if candidate.origin == "real"}
     excluded = {c.name for c in section.candidates if c.origin == "real" and c.name in yardsticks}
     return sorted(set(section.genuine) - excluded)
 

@@ -76,3 +76,11 @@ def torchrun_team() -> Iterator[Team]:
             del os.environ["OMP_NUM_THREADS"]
             torch.set_num_threads(cores())
             threadpool_limits(cores())
+
+
+def callers_team() -> Team:
+    """The default process group of a training script, if it has one."""
+    import torch.distributed as distributed
+
+    is_joined = distributed.is_available() and distributed.is_initialized()
+    return Team(distributed.get_rank(), distributed.get_world_size()) if is_joined else ALONE

@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from reportgen.core.results import Measurement
+from reportgen.core.results import About, Measurement
 
 
 def wilson_interval(count: int, total: int, level: float = 0.95) -> tuple[float, float]:
@@ -57,3 +57,9 @@ def interval_of(found: Measurement, level: float = 0.95) -> tuple[float, float] 
     if binomial and found.standard_error == 0:  # Draws that agree exactly do not make a share certain.
         return binomial
     return max(low, 0.0), min(high, 1.0)
+
+
+def shown_interval(found: Measurement, metric: About) -> tuple[float, float] | None:
+    """The 95% interval, cut to the values that the metric can take."""
+    interval = interval_of(found)
+    return interval and (metric.clamp(interval[0]), metric.clamp(interval[1]))

@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from reportgen.core.gates import Gate
+
+if TYPE_CHECKING:
+    import pandas
 
 SCHEMA = 2
 """Schema 2 only adds fields to schema 1, with defaults that leave its verdicts as they were."""
@@ -33,6 +36,10 @@ class Record(BaseModel):
         validate_by_name=True,
         serialize_by_alias=True,
     )
+
+    def __contains__(self, key: str) -> bool:
+        """Users' templates ask this of evidence, as of a mapping."""
+        return getattr(self, key, None) is not None
 
 
 class Check(Record):
@@ -132,6 +139,7 @@ class CandidateRecord(Record):
     name: str
     origin: Origin = "unstated"
     description: str = ""
+    params: dict[str, int | float | str] = {}
     task: str | None = None
     """What its samples show it to do, in the hub's words. None where nothing says that it is conditional."""
 
@@ -145,7 +153,7 @@ class Hold(Record):
 
 
 class Comparison(Record):
-    """Whether two candidates can be told apart, at 95% confidence."""
+    """Whether a candidate can be told from the leader. All of a section's comparisons hold together at 95%."""
 
     first: str
     second: str
@@ -315,6 +323,24 @@ class Results(Record):
         for found in self.select(candidate, metric, encoder, section):
             return found.value
         raise KeyError(f"{metric} was not measured for {candidate}")
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each measurement, with its 95% interval, its candidate's origin, and a column for each param."""
+        from reportgen.core.frames import frame_of
+
+        return frame_of(self)
+
+    def __repr__(self) -> str:
+        from reportgen.core.frames import text_of
+
+        return text_of(self)
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        from reportgen.core.frames import html_of
+
+        return html_of(self)
 
     def section(self, name: str) -> Section:
         return next(section for section in self.sections if section.name == name)

@@ -13,6 +13,8 @@ from reportgen.core.files import write_text
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.hashing import file_digest
 from reportgen.core.results import SCHEMA, Measurement, Record, Results, Section
+from reportgen.core.signatures import read_signatures, signed_checks
+from reportgen.core.verdicts import judge
 
 RESULTS_FILE = "results.json"
 CUSTOM = "custom"
@@ -50,6 +52,15 @@ def was_edited(folder: Path) -> bool:
     return written is not None and written != file_digest(folder / RESULTS_FILE)
 
 
+def open_results(folder: Path) -> Results:
+    """A finished report's results, judged again in case a check was signed since."""
+    results = load_results(folder)
+    if was_edited(folder):
+        raise InputError(f"{folder / RESULTS_FILE} was edited after reportgen wrote it; restore it")
+    results.verdicts = judge(results, signed_checks(read_signatures(folder), results))
+    return results
+
+
 @dataclass(frozen=True)
 class SavedSection(Generic[E]):
     """What a suite's figures and page may read."""
@@ -61,6 +72,7 @@ class SavedSection(Generic[E]):
 
     @property
     def details(self) -> dict[str, Any]:
+        """The evidence as it was saved, for users' templates."""
         return self.section.details
 
     def find(self, candidate: str, metric: str, encoder: str | None = None) -> Measurement | None:

@@ -2,7 +2,7 @@
 
 import warnings
 
-from reportgen.core.results import Results
+from reportgen.core.results import Section
 from reportgen.core.text import one_line
 
 
@@ -10,14 +10,13 @@ class ReportgenWarning(UserWarning):
     """The numbers were measured, but should not be used without a look at the cause."""
 
 
-def warn_caller(results: Results) -> None:
-    for section in results.sections:
-        texts = [f"{hold.candidate} is held at review: {hold.reason}" for hold in section.holds]
-        if section.problems:
-            first = section.problems[0]
-            example = f"{first.sample} in {first.owner}: {first.cause}"
-            texts.append(f"unreadable samples were left out ({section.problem_count:,}), such as {example}")
-        if section.error:
-            texts.append(f"{section.title} failed: {section.error}")
-        for text in texts:
-            warnings.warn(one_line(text), ReportgenWarning, stacklevel=3)
+def warn_of_section(section: Section, stacklevel: int) -> None:
+    texts = [f"{hold.candidate} is held at review: {hold.reason}" for hold in section.holds]
+    if section.problems:
+        first = section.problems[0]
+        example = f"{first.sample} in {first.owner}: {first.cause}"
+        texts.append(f"unreadable samples were left out ({section.problem_count:,}), such as {example}")
+    if section.error:
+        texts.append(f"{section.title} failed: {section.error}")
+    for text in texts:
+        warnings.warn(one_line(text), ReportgenWarning, stacklevel=stacklevel)

@@ -46,7 +46,7 @@ class Code:
         return names[self.name]
 
     @classmethod
-    def _validate(cls, value: Any, info: core_schema.ValidationInfo) -> Self:
+    def of(cls, value: Any, info: core_schema.ValidationInfo) -> Self:
         if callable(value):
             return cls(getattr(value, "__name__", type(value).__name__).strip("<>"), value)
         place, _, name = str(value).rpartition(":")
@@ -67,7 +67,7 @@ class Code:
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
         return core_schema.with_info_plain_validator_function(
-            cls._validate,
+            cls.of,
             json_schema_input_schema=core_schema.str_schema(),
             serialization=core_schema.plain_serializer_function_ser_schema(lambda code: code.label),
         )

@@ -1,6 +1,8 @@
 """A picture's outline: a few grey pixels, enough to recognise a copy of it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -36,3 +38,17 @@ def normalised(outlines: np.ndarray) -> np.ndarray:
 
 def mirrored(outlines: np.ndarray) -> np.ndarray:
     return outlines.reshape(-1, SIDE, SIDE)[:, :, ::-1].reshape(len(outlines), -1)
+
+
+@dataclass(frozen=True)
+class OutlineRows:
+    """Normalised only when asked for, since floats take four times the memory."""
+
+    pixels: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape
+
+    def __getitem__(self, rows: Any, /) -> np.ndarray:
+        return normalised(self.pixels[rows])

@@ -9,6 +9,8 @@ from reportgen.metrics.rows import Rows, blocks, check_sets
 from reportgen.metrics.tiles import NUMPY, Backend, nearest
 
 NEXT_NEIGHBOURS = 10
+CLEAR_COPY = 0.5
+"""The distance ratio below which a sample is a copy beyond doubt, unless real ones often get there too."""
 
 
 class Closeness(NamedTuple):
@@ -16,6 +18,17 @@ class Closeness(NamedTuple):
     """The distance to the nearest training sample over the mean distance to the next ten. A copy is near 0."""
     distance: np.ndarray
     row: np.ndarray
+    next_ratio: np.ndarray
+    """The same ratio for the second nearest."""
+
+    def or_closer(self, other: "Closeness") -> "Closeness":
+        """For each sample, whichever has the lower ratio."""
+        return Closeness(*np.where(other.ratio < self.ratio, other, self))
+
+    @property
+    def is_twin(self) -> np.ndarray:
+        """Very near to one sample and to no other: a duplicate, and no sign of how crowded the data is."""
+        return (self.ratio < CLEAR_COPY / 2) & (self.next_ratio >= CLEAR_COPY)
 
 
 def closeness(samples: Rows, training: Rows, backend: Backend = NUMPY, *, skip_nearest: bool = False) -> Closeness:
@@ -25,8 +38,12 @@ def closeness(samples: Rows, training: Rows, backend: Backend = NUMPY, *, skip_n
     """
     distances, rows = nearest(samples, training, min(NEXT_NEIGHBOURS + 1 + skip_nearest, training.shape[0]), backend)
     distances = distances[:, skip_nearest:]
-    others = distances[:, 1:].mean(axis=1)
-    return Closeness(distances[:, 0] / np.where(others > 0, others, 1), distances[:, 0], rows)
+
+    def ratio(nearest_first: np.ndarray) -> np.ndarray:
+        others = nearest_first[:, 1:].mean(axis=1) if nearest_first.shape[1] > 1 else np.zeros(len(nearest_first))
+        return nearest_first[:, 0] / np.where(others > 0, others, 1)
+
+    return Closeness(ratio(distances), distances[:, 0], rows, ratio(distances[:, 1:]))
 
 
 def flag_threshold(holdout_ratios: np.ndarray, rate: float) -> tuple[float, float]:

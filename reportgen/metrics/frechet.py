@@ -63,9 +63,17 @@ def frechet_distance(first: Gaussian, second: Gaussian) -> float:
     small, large = sorted((first.factor, second.factor), key=len)
     cross = small @ large.T
     squares = np.linalg.eigvalsh(cross @ cross.T)
-    # The roots of rounding errors would add up to a visible bias.
-    root_trace = np.sqrt(squares[squares > squares.max(initial=0) * _EPSILON]).sum()
-    traces = np.einsum("ij,ij", small, small) + np.einsum("ij,ij", large, large)
+    return distance_from_roots(first, second, np.sqrt(squares[significant(squares)]).sum())
+
+
+def significant(eigenvalues: np.ndarray) -> np.ndarray:
+    """Which are more than rounding errors, whose roots would add up to a visible bias."""
+    return eigenvalues > eigenvalues.max(initial=0) * _EPSILON
+
+
+def distance_from_roots(first: Gaussian, second: Gaussian, root_trace: float) -> float:
+    """The Fréchet distance, given tr (Σ₁Σ₂)^½."""
+    traces = sum(np.einsum("ij,ij", gaussian.factor, gaussian.factor) for gaussian in (first, second))
     spread = traces - 2 * root_trace
     return float(np.square(first.mean - second.mean).sum() + (spread if spread > 1e-9 * traces else 0))
 

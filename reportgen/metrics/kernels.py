@@ -64,16 +64,6 @@ def kid_of(pairing: Pairing) -> Estimate:
     return Estimate(value, float(np.sqrt(pair_variance + slope * max(value, 0))), slope)
 
 
-def kid_difference(first: Pairing, second: Pairing) -> Estimate:
-    """KID of one candidate less that of another. They share the reference, so most of its noise cancels."""
-    a, b = _candidate_terms(first), _candidate_terms(second)
-    pair_variance = a.pair_variance + b.pair_variance
-    variance = _variance(
-        a.reference_influence - b.reference_influence, a.candidate_variance + b.candidate_variance, pair_variance
-    )
-    return Estimate(float(a.value - b.value), float(np.sqrt(max(variance, pair_variance))))
-
-
 def kid(reference: np.ndarray, candidate: np.ndarray) -> Estimate:
     """Unbiased MMD² over all pairs with the kernel (x·y/d + 1)³, and its standard error (Bińkowski et al., 2018).
 

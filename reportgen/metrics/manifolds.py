@@ -15,8 +15,8 @@ class Neighbourhoods(NamedTuple):
     coverage: float
 
 
-def neighbourhoods_of(cross: Between) -> Neighbourhoods:
-    values = (cross.remoteness <= 1, cross.recalled, cross.crowding / DENSITY_K, cross.covered)
+def neighbourhoods_of(cross: Between, density_k: int = DENSITY_K) -> Neighbourhoods:
+    values = (cross.remoteness <= 1, cross.recalled, cross.crowding / density_k, cross.covered)
     return Neighbourhoods(*(float(np.mean(per_sample)) for per_sample in values))
 
 

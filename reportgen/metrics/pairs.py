@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,24 @@ PRECISION_K, DENSITY_K = 3, 5
 Advance = Callable[[int], None]
 
 
+class Radii(NamedTuple):
+    """The neighbours that a neighbourhood reaches: for precision and recall, and for density and coverage."""
+
+    precision_k: int = PRECISION_K
+    density_k: int = DENSITY_K
+    strict: bool = False
+    """Whether the edge lies outside for precision and recall, as it always does for the other two."""
+
+
+_DEFAULT_RADII = Radii()
+
+
 @dataclass(frozen=True)
 class Within:
     """A set against itself, each sample's pair with itself left out."""
 
     radii: np.ndarray
-    """Squared distances to each sample's five nearest others, sorted; infinite where there are fewer."""
+    """Squared distances to each sample's few nearest others, sorted; infinite where there are fewer."""
     kernel_sums: np.ndarray
     kernel_squares: np.ndarray
 
@@ -66,7 +78,7 @@ class _Kernel:
         return rows * self.scale, columns * self.scale, float(squares) * self.scale**2
 
 
-def within(cloud: Cloud, backend: Backend = NUMPY, advance: Advance | None = None) -> Within:
+def within(cloud: Cloud, backend: Backend = NUMPY, advance: Advance | None = None, k: int = DENSITY_K) -> Within:
     kernel = _Kernel(cloud, cloud, backend)
 
     def work(tile: Span) -> Any:
@@ -78,16 +90,16 @@ def within(cloud: Cloud, backend: Backend = NUMPY, advance: Advance | None = Non
             diagonal = backend.place(np.arange(len(cubes)))
             cubes[diagonal, diagonal], distances[diagonal, diagonal] = 0, np.inf
             sides.pop()
-        return kernel.sums(cubes), [backend.fetch(backend.smallest(side, DENSITY_K)) for side in sides]
+        return kernel.sums(cubes), [backend.fetch(backend.smallest(side, k)) for side in sides]
 
-    radii = np.full((len(cloud), DENSITY_K), np.inf, cloud.centre.dtype)
+    radii = np.full((len(cloud), k), np.inf, cloud.centre.dtype)
     sums, squares = np.zeros(len(cloud)), 0.0
     tiles = tiles_of(cloud, cloud, backend)
     for tile, ((*side_sums, tile_squares), closest) in zip(tiles, backend.map(work, tiles), strict=True):
         for rows, side_sum, smallest in zip(tile, side_sums, closest, strict=False):
             sums[rows] += side_sum
             squares += tile_squares
-            radii[rows] = np.sort(np.hstack([radii[rows], smallest]), axis=1)[:, :DENSITY_K]
+            radii[rows] = np.sort(np.hstack([radii[rows], smallest]), axis=1)[:, :k]
             if advance:
                 advance(len(side_sums[0]) * len(side_sums[1]))
     radii[radii <= cloud.rounding(np.zeros(1, radii.dtype))[:, None]] = 0
@@ -109,11 +121,14 @@ def between(
     candidate_own: Within,
     backend: Backend = NUMPY,
     advance: Advance | None = None,
+    radii: Radii = _DEFAULT_RADII,
 ) -> Between:
     kernel = _Kernel(reference, candidate, backend)
-    inverse_radius = 1 / _limit(reference, reference_own, PRECISION_K, inclusive=True)
-    density_radius = _limit(reference, reference_own, DENSITY_K, inclusive=False)
-    recall_radius = _limit(candidate, candidate_own, PRECISION_K, inclusive=True)
+    precision_radius = _limit(reference, reference_own, radii.precision_k, inclusive=not radii.strict)
+    is_empty = precision_radius <= 0  # A strict neighbourhood of radius 0 holds nothing.
+    inverse_radius = 1 / np.where(is_empty, 1, precision_radius)
+    density_radius = _limit(reference, reference_own, radii.density_k, inclusive=False)
+    recall_radius = _limit(candidate, candidate_own, radii.precision_k, inclusive=not radii.strict)
 
     def work(tile: Span) -> Any:
         centred = products(reference, candidate, tile, backend)
@@ -123,6 +138,8 @@ def between(
         inside = distances < backend.place(density_radius[tile[0], None])
         with np.errstate(over="ignore"):
             distances *= backend.place(inverse_radius[tile[0], None])
+        if is_empty[tile[0]].any():
+            distances[backend.place(is_empty[tile[0]])] = np.inf
         found = (backend.least(distances, 0), inside.sum(0), recalled, inside.any(1))
         return *map(backend.fetch, found), *kernel_sums
 
@@ -150,6 +167,11 @@ class Pairing:
     reference: Within
     candidate: Within
     cross: Between
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """Of the reference and of the candidate."""
+        return len(self.cross.recalled), len(self.cross.crowding)
 
 
 def pair_up(reference: np.ndarray, candidate: np.ndarray, backend: Backend = NUMPY) -> Pairing:

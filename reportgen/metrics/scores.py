@@ -9,17 +9,18 @@ def _entropy(probabilities: np.ndarray) -> np.ndarray:
     return -(probabilities * np.log(np.maximum(probabilities, 1e-300))).sum(axis=-1)
 
 
-def inception_score(logits: np.ndarray, splits: int = 10) -> tuple[float, float]:
+def inception_score(logits: np.ndarray, splits: int = 10, split_size: int | None = None) -> tuple[float, float]:
     """exp of the mean KL divergence from p(y|x) to p(y): its mean and spread over splits (Salimans et al., 2016).
 
-    The rows are split as they come, so shuffle rows that are sorted by class.
+    The rows are split as they come, so shuffle rows that are sorted by class. With `split_size`, a shorter last
+    split counts like the others, as in the ADM evaluator.
 
     >>> round(inception_score(100 * np.eye(7), splits=1)[0], 6)
     7.0
     """
-    check_sets(logits, at_least=splits)
+    check_sets(logits, at_least=1 if split_size else splits)
     scores = []
-    for split in np.array_split(logits, splits):
+    for split in np.array_split(logits, range(split_size, len(logits), split_size) if split_size else splits):
         marginal, conditional = np.zeros(split.shape[1]), 0.0
         for block in blocks(split):
             probabilities = np.exp(block - block.max(axis=1, keepdims=True))

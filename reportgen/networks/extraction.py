@@ -29,6 +29,11 @@ class Embedding:
     """Float32 matrices by output name, a row for each entry. Empty where no sample is readable."""
 
 
+def check_finite(outputs: Iterable[np.ndarray], encoder: Encoder, label: str) -> None:
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise InputError(f"the encoder {encoder.name} gave NaN or infinite values for {label}")
+
+
 def embed(
     images: ImageSet,
     digest: str,
@@ -93,10 +98,7 @@ class _Extraction:
                         yield entry.key, pixels
 
             for key, vectors in run_encoder(self.encoder, self.device, new_pictures()):
-                if not all(np.isfinite(vector).all() for vector in vectors):
-                    raise InputError(
-                        f"the encoder {self.encoder.name} gave NaN or infinite values for {self.images.label}"
-                    )
+                check_finite(vectors, self.encoder, self.images.label)
                 self.cache.put(key, vectors)
         self.cache.save()
         return entries

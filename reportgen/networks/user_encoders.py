@@ -1,5 +1,6 @@
 """A user's function as an encoder."""
 
+import sys
 from dataclasses import dataclass, replace
 
 from reportgen.core.hashing import digest_of
@@ -15,7 +16,13 @@ class RawEncoder(Encoder):
 
 def user_encoder(code: Code, version: str, raw: bool) -> Encoder:
     """Only a stated version tells when a function changes, so only then are its features kept."""
-    encoder = function_encoder(code.name, code.load())
+    function, torch = code.load(), sys.modules.get("torch")
+    if torch and isinstance(function, torch.nn.Module) and not raw:
+        from reportgen.networks.user_modules import module_encoder
+
+        encoder = module_encoder(code.name, function)
+    else:
+        encoder = function_encoder(code.name, function)
     if raw:
         steps = Preprocessing("the raw arrays", None)
         encoder = RawEncoder(code.name, steps, function=encoder.function, variant=encoder.variant, cacheable=False)

@@ -121,7 +121,7 @@ class WordedDecision(Decision):
         if len({tuple(names) for names in firsts.values()}) > 1:
             leads = "; ".join(f"{label} favours {_few(names)}" for label, names in firsts.items())
             means = [f"{name} {number(float(rank), 3)}" for name, rank in self.mean_ranks.items()]
-            yield f"The datasets disagree: {leads}. Their mean ranks decide: {_few(means)}."
+            yield f"The datasets disagree: {leads}. Their mean ranks: {_few(means)}."
         if self.ranked_in and len(pool) > 1:
             for label in sorted(self._label(section) for section in self.sections if section not in self.ranked_in):
                 yield f"{label} does not have values for all of them, and plays no part in the ranking."

@@ -58,7 +58,7 @@ class EarlierReport:
                 f"choose another --out, or delete its {SIGNATURES_FILE}"
             )
 
-    def warn_of_outdated(self, results: Results) -> None:
+    def settle_outdated(self, results: Results) -> None:
         """Say what the new results outdate, and remove what may still hold a picture that they withdraw."""
         before = self._results
         if before and any(_withdraws(before, results, section.suite) for section in before.sections):

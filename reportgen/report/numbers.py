@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from reportgen.core.gates import Gate
-from reportgen.core.intervals import interval_of
+from reportgen.core.intervals import shown_interval
 from reportgen.core.results import About, Measurement, Results, Verdict
 from reportgen.core.verdicts import gated_measurement
 
@@ -43,12 +43,6 @@ def shown_apart(first: Measurement, second: Measurement, metric: About) -> tuple
         if texts[0] != texts[1]:
             break
     return texts
-
-
-def shown_interval(found: Measurement, metric: About) -> tuple[float, float] | None:
-    """The 95% interval, cut to the values that the metric can take."""
-    interval = interval_of(found)
-    return interval and (metric.clamp(interval[0]), metric.clamp(interval[1]))
 
 
 def shown_uncertainty(found: Measurement, metric: About) -> str:

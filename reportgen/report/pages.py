@@ -13,9 +13,8 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import write_text
 from reportgen.core.hashing import file_digest
 from reportgen.core.results import Record, Results, Section
-from reportgen.core.signatures import Signature, read_signatures, signed_checks
-from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, load_results, was_edited
-from reportgen.core.verdicts import judge
+from reportgen.core.signatures import Signature, read_signatures
+from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, open_results
 from reportgen.report import brief
 from reportgen.report.decisions import decisions_of, section_label
 from reportgen.report.figures import Figures
@@ -25,7 +24,6 @@ from reportgen.report.site import write_site_config
 from reportgen.report.tables import SectionTables, badge
 from reportgen.report.templating import Templates
 from reportgen.suites import suite_named, suite_names
-from reportgen.suites.suite import UntypedEvidence
 
 
 def changed_evidence(results: Results, folder: Path) -> list[str]:
@@ -80,12 +78,8 @@ class Report:
 
     @classmethod
     def open(cls, folder: Path, assets: Path) -> Self:
-        """A finished report, judged again in case a check was signed since. Figures placed on a page go to `assets`."""
-        results, signatures = load_results(folder), read_signatures(folder)
-        if was_edited(folder):
-            raise InputError(f"{folder / RESULTS_FILE} was edited after reportgen wrote it; restore it")
-        results.verdicts = judge(results, signed_checks(signatures, results))
-        return cls(results, signatures, folder, assets, folder / CUSTOM)
+        """A finished report. Figures placed on a page go to `assets`."""
+        return cls(open_results(folder), read_signatures(folder), folder, assets, folder / CUSTOM)
 
     def section_context(self, name: str) -> dict[str, Any]:
         saved, figures = self.saved[name], self.figures[name]
@@ -97,8 +91,7 @@ class Report:
         functions = {"figure": figures.figure, "picture": figures.picture, "image": figures.image, "shown": shown}
         own: dict[str, Any] = {"saved": saved, "section": saved.section, "charts": list(figures.charts)}
         if not saved.section.error:
-            details = saved.details if isinstance(saved.evidence, UntypedEvidence) else saved.evidence
-            own |= {"details": details, "findings": suite_named(saved.section.suite).findings(saved)}
+            own |= {"details": saved.evidence, "findings": suite_named(saved.section.suite).findings(saved)}
         return self.context | functions | own
 
     def page_template(self, section: Section) -> str:

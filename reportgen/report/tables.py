@@ -8,7 +8,7 @@ from functools import cached_property
 from markupsafe import Markup
 
 from reportgen.core.decisions import ranked
-from reportgen.core.results import QUESTIONS, About, CandidateRecord, Measurement, Results, Section
+from reportgen.core.results import QUESTIONS, About, CandidateRecord, Comparison, Measurement, Results, Section
 from reportgen.report.markdown import escape, join, markup, table
 from reportgen.report.numbers import gate_name, gate_value, number, shown_uncertainty, shown_value
 
@@ -158,13 +158,20 @@ class SectionTables:
             metric, found = self.section.metrics[key], self._find(name, (key, encoder))
             if found and found.value is not None:
                 values = [shown_value(found, metric), shown_uncertainty(found, metric), number(found.n)]
-                rows.append([_headed(metric), metric.question, encoder, *values])
+                rows.append([_headed(metric), "a check" if metric.check else metric.question, encoder, *values])
         return table(["Metric", "Question", "Encoder", "Value", "95% interval or spread", "n"], rows, text_columns=3)
 
     @property
     def gate_names(self) -> list[str]:
         verdicts = {v.gate: v for v in self.results.verdicts if v.section == self.section.name}
         return [gate_name(self.results, verdicts[str(gate)]) for gate in self.section.gates]
+
+    def comparisons(self) -> Iterator[tuple[Comparison, str | None]]:
+        """Each comparison under the first encoder, with the better candidate where one can be named."""
+        for pair in self.section.comparisons:
+            if pair.encoder == self.section.comparisons[0].encoder:
+                order = ranked(self.results, self.section, pair.metric, (pair.first, pair.second), pair.encoder)
+                yield pair, None if pair.too_close or not order else order[0].candidate
 
     def undefined(self) -> dict[tuple[str, str], list[str]]:
         """The candidates that lack a value, by metric label and reason."""

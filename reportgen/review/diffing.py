@@ -8,11 +8,12 @@ from typing import Any
 
 from reportgen.core.results import About, Change, Measurement, Results, Section
 from reportgen.core.store import load_results, was_edited
-from reportgen.lock import changes_between, hash_entries, plan_changes, plan_entries
+from reportgen.lock import changes_between, flattened, hash_entries, plan_changes, plan_entries
 from reportgen.report.decisions import decisions_of
 from reportgen.report.numbers import number, shown_value
 from reportgen.report.pages import tidy
 from reportgen.report.templating import Templates
+from reportgen.suites import suite_named, suite_names
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,19 @@ class SectionDiff:
     verdicts: list[tuple[str, str, str, str]]
 
 
-def _protocol(section: Section) -> dict[str, Any]:
+def conditions(results: Results, section: Section) -> dict[str, Any]:
+    """What must be equal for two sections' numbers to compare: settings, and the hashes of real data and weights."""
+    free = suite_named(section.suite).settings.beside_protocol if section.suite in suite_names() else frozenset()
+    keys = next(keys for keys in results.plan[section.suite] if keys["name"] == section.name)
+    paths = [record.label for record in section.inputs]
+    settings = {
+        key: value
+        for key, value in flattened({k: v for k, v in keys.items() if k not in free})
+        if value and value not in paths
+    }
     hashes = hash_entries(section.name, section.inputs, section.weights)
     shortened = {key.removeprefix(f"{section.name}."): (sha or "")[:12] for key, sha in hashes.items()}
-    return {"Suite": section.suite, **section.protocol, **shortened}
+    return {"suite": section.suite, **settings, **shortened}
 
 
 def _is_same(old: Measurement, new: Measurement) -> bool:
@@ -68,7 +78,7 @@ def _compare(old: Results, before: Section, new: Results, after: Section) -> Sec
                 if v.section == section.name
             }
         )
-    protocol = changes_between(_protocol(before), _protocol(after))
+    protocol = changes_between(conditions(old, before), conditions(new, after))
     rows, unchanged = [], 0
     for key in () if protocol else values[0] | values[1]:
         metric = (before.metrics | after.metrics)[key[1]]
@@ -77,7 +87,9 @@ def _compare(old: Results, before: Section, new: Results, after: Section) -> Sec
             unchanged += 1
         else:
             shown = (shown_value(found, metric) if found else "absent" for found in (a, b))
-            rows.append([key[0], metric.label + (f" ({key[2]})" if key[2] else ""), *shown, _change(a, b, metric)])
+            is_redefined = a and b and before.metrics[key[1]].version != metric.version
+            change = "not compared: the metric's code changed" if is_redefined else _change(a, b, metric)
+            rows.append([key[0], metric.label + (f" ({key[2]})" if key[2] else ""), *shown, change])
     verdicts = [
         (
             key[0],

@@ -26,8 +26,7 @@ class Located(NamedTuple):
 def _named_by(plan: Path) -> list[Source]:
     """A plan holds the whole paths that a report must not."""
     with suppress(ReportgenError, OSError):
-        # Checking a plan runs none of the code that it names.
-        sections = load_plan(plan, allow_code=True, freezing=True).sections
+        sections = load_plan(plan, allow_code="unloaded", freezing=True).sections
         return [source for settings in sections for _, source in sources_in(settings)]
     return []
 

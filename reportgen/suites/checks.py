@@ -1,5 +1,6 @@
 """The checks that run whatever the gates and metrics are: copies, unreadable samples, equal draws and candidates."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -10,13 +11,14 @@ import numpy as np
 from reportgen.core.hashing import array_digest
 from reportgen.core.results import Check, Hold, Measurement, Section
 from reportgen.core.text import listed
+from reportgen.metrics.copying import closeness
+from reportgen.metrics.rows import Rows
 
 MOST_COPIES = 0.01
 UNREADABLE = Check(above=0.05, finding="are unreadable or hold NaN")
 TRAINING_COPIES, REFERENCE_COPIES = "training_copies", "reference_copies"
 _FAR_MORE, _SIGNIFICANCE = 3, 0.001
-_MOST_EXCUSED = 0.1
-"""Unseen real samples that match more often than this are not unseen, and excuse nothing beyond it."""
+_PROBES = 200
 _MOST_OVERLAP = 0.1
 
 
@@ -29,15 +31,24 @@ class Rate(NamedTuple):
         return self.hits / self.total if self.total else 0.0
 
     def exceeds(self, usual: "Rate") -> bool:
-        """Whether this rate is several times the usual one, and chance does not explain that."""
-        from scipy.special import bdtrc
+        """Whether the odds are several times the usual ones, and chance does not explain that (Fisher's test)."""
+        if self.share * (1 - usual.share) <= _FAR_MORE * usual.share * (1 - self.share):
+            return False
+        from scipy.stats import hypergeom
 
-        # Given the sum of two counts at one rate, each is binomial.
-        chance = bdtrc(self.hits - 1, self.hits + usual.hits, self.total / (self.total + usual.total))
-        return self.share > _FAR_MORE * usual.share and chance < _SIGNIFICANCE
+        return hypergeom.sf(self.hits - 1, self.total + usual.total, self.hits + usual.hits, self.total) < _SIGNIFICANCE
 
     def __str__(self) -> str:
         return f"{self.hits:,} of {self.total:,} ({self.share:.1%})"
+
+
+def usual_exact_rate(unseen: Rate, training_size: int, distinct: int) -> Rate:
+    """How often honest samples equal a training sample, given how often unseen real ones do.
+
+    That happens only in discrete data, where the training set repeats itself too. Any more is a leak.
+    """
+    repeating = min(1.0, 2 * (training_size - distinct) / training_size) if training_size else 0
+    return Rate(min(unseen.hits, round(repeating * unseen.total)), unseen.total)
 
 
 def sample_ids(contents: Iterable[str | bytes]) -> np.ndarray:
@@ -50,6 +61,7 @@ class Checks:
     def __init__(self, section: Section, caution: Callable[[str], None]) -> None:
         self._section, self._caution = section, caution
         self._draws: defaultdict[str, dict[str, np.ndarray]] = defaultdict(dict)
+        self._probes: defaultdict[str, list[np.ndarray]] = defaultdict(list)
         self.overlapping: set[str] = set()
         """The candidates whose draws share samples, and so give no interval."""
 
@@ -66,13 +78,8 @@ class Checks:
 
     def exact_copies(self, candidate: str, check: str, source: str, rate: Rate, usual: Rate | None = None) -> None:
         """`usual` is how often unseen real samples equal one of the source, as they may where the data is discrete."""
-        if rate.share <= MOST_COPIES:
-            return
-        if usual and usual.hits:
-            usual = Rate(min(usual.hits, max(1, int(_MOST_EXCUSED * usual.total))), usual.total)
-            if not rate.exceeds(usual):
-                return
-        self.hold(candidate, check, f"of its samples, {rate} are copies from {source}")
+        if rate.share > MOST_COPIES and (not (usual and usual.hits) or rate.exceeds(usual)):
+            self.hold(candidate, check, f"of its samples, {rate} are copies from {source}")
 
     def near_copies(self, candidate: str, check: str, source: str, rate: Rate, usual: Rate) -> None:
         """`usual` is how often real samples that copy nothing come as near."""
@@ -80,16 +87,24 @@ class Checks:
             reason = f"of the samples checked, {rate} are near copies from {source}, against {usual} of real ones"
             self.hold(candidate, check, reason)
 
-    def is_new_draw(self, candidate: str, ids: np.ndarray) -> bool:
-        """Whether to record a draw, given a number for each of its samples. Their order plays no part."""
+    def is_new_draw(self, candidate: str, ids: np.ndarray, rows: Rows | None = None) -> bool:
+        """Whether to record a draw, given a number for each of its samples. Their order plays no part.
+
+        With a vector for each sample, a draw that was saved again with rounding is known too.
+        """
         ids, earlier = np.sort(ids), self._draws[candidate]
         if (digest := array_digest(ids)) in earlier:
             self._caution(f"Some draws of {candidate} hold the same samples, and count as one.")
             return False
-        if any(np.isin(small, large).mean() > _MOST_OVERLAP for small, large in _by_size(ids, earlier.values())):
+        is_shared = any(
+            np.isin(small, large).mean() > _MOST_OVERLAP for small, large in _by_size(ids, earlier.values())
+        )
+        if is_shared or (rows is not None and any(_reappear(probes, rows) for probes in self._probes[candidate])):
             self.overlapping.add(candidate)
             self._caution(f"The draws of {candidate} share samples, so they are no replicates and give no interval.")
         earlier[digest] = ids
+        if rows is not None and rows.shape[0]:
+            self._probes[candidate].append(rows[:: math.ceil(rows.shape[0] / _PROBES)])
         return True
 
     def point_out_equal_candidates(self) -> None:
@@ -98,6 +113,13 @@ class Checks:
             groups[frozenset(draws)].append(candidate)
         for names in sorted(sorted(names) for names in groups.values() if len(names) > 1):
             self._caution(f"{listed(names)} hold the same samples.")
+
+
+def _reappear(probes: np.ndarray, rows: Rows) -> bool:
+    if rows.shape[0] <= 2 or rows.shape[1] != probes.shape[1]:
+        return False
+    # In few dimensions, a nearest neighbour often stands out by chance.
+    return bool(np.mean(closeness(probes, rows).ratio < (0.3 if rows.shape[1] > 16 else 0.02)) > 0.5)
 
 
 def _by_size(ids: np.ndarray, others: Iterable[np.ndarray]) -> Iterable[list[np.ndarray]]:

@@ -1,5 +1,6 @@
 """The look of every figure. A suite's `figures.py` has `draw(saved)`, which yields Charts."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,7 +82,7 @@ def legend_below(figure: Figure, columns: int = 2) -> None:
     entries = {
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(entries) // columns))
+    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(entries) / columns))
     figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
 
 

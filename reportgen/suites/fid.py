@@ -1,6 +1,12 @@
-"""The catalog entry of FID, which two suites measure."""
+"""FID, which two suites measure."""
 
 from reportgen.core.results import About
+from reportgen.metrics import Gaussian, frechet_distance
+from reportgen.metrics.jackknife import fid_jackknife
+from reportgen.metrics.rows import Rows
+from reportgen.suites.metric import Score
+
+_LEAST_FOR_INTERVAL = 50
 
 FID = About(
     label="FID",
@@ -16,3 +22,13 @@ FID = About(
     "covariances, cannot say which of the two faults it found, and rewards a copy of the training set.",
     source="Heusel et al., 2017",
 )
+
+
+def fid_score(reference: Gaussian, fitted: Gaussian, samples: Rows | None) -> Score:
+    """With its standard error and each sample's contribution, where there are enough samples behind `fitted`."""
+    n = 0 if samples is None else samples.shape[0]
+    if samples is None or n < _LEAST_FOR_INTERVAL:
+        return Score(frechet_distance(reference, fitted), n)
+    found = fid_jackknife(reference, samples, fitted)
+    column = {"contribution to FID": [float(f"{value:.4g}") for value in found.contributions]}
+    return Score(found.value, n, standard_error=found.standard_error, per_sample=column)

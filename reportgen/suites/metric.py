@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
+from reportgen.core.models import PlanModel
 from reportgen.core.results import About
 
 C = TypeVar("C")
@@ -50,12 +51,21 @@ class Metric(Generic[C]):
 
     key: str
     about: About
-    compute: Callable[[C], Result]
+    compute: Callable[[C], Result] | Callable[[C, Any], Result]
     needs: Collection[str] = ()
-    """Keys of the plan that must be set, such as `training`. A suite may know further needs."""
+    """Keys of the plan that must be set, such as `training`. The images suite also knows `pictures`, `features`, and
+    an encoder's `logits`, `spatial` and `text`."""
     least_samples: int = 0
     """With fewer readable samples, it is undefined."""
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    """What a plan may set for it, with the defaults."""
+    parameters: PlanModel | None = None
+    """The defaults of what a plan may set for it. `compute` then gets them as a second argument."""
+    presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The protocols that measure it by default, with the parameters that each gives it."""
+    is_default: bool = True
+    cacheable: bool = True
     position: int = 1000
     """Orders the metrics of different files in tables."""
+
+    def score(self, context: C, parameters: PlanModel | None = None) -> Result:
+        compute = cast(Callable[..., Result], self.compute)
+        return compute(context, parameters or self.parameters) if self.parameters else compute(context)

@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -24,20 +24,6 @@ from reportgen.suites.privacy import Guard
 _PROBLEMS_LISTED = 50
 
 
-class Qualifiers(TypedDict, total=False):
-    """The optional fields of a Measurement."""
-
-    encoder: str | None
-    standard_error: float | None
-    degrees_of_freedom: float | None
-    variance_slope: float | None
-    spread: float | None
-    left_out: int
-    smaller_side: int | None
-    substitute: bool
-    independent: bool
-
-
 class Recorder:
     """Collects one section. Recording a metric again for a candidate adds an independent draw of it."""
 
@@ -49,7 +35,6 @@ class Recorder:
         self.device = section.device
         self.show_sources = guard is None
         self.checks = Checks(section, self.caution)
-        self.details = section.details
         self.protocol = section.protocol
         self.facts = section.facts
         self.weight_files: dict[str, str] = {}
@@ -62,7 +47,7 @@ class Recorder:
     def measure(self, candidate: str, metrics: Iterable[Metric[C]], context: C) -> None:
         """Record one draw's value of each metric."""
         for metric in metrics:
-            self.record(candidate, metric.key, metric.compute(context))
+            self.record(candidate, metric.key, metric.score(context))
 
     def record(
         self, candidate: str, metric: str, result: Result, encoder: str | None = None, *, substitute: bool = False
@@ -74,30 +59,6 @@ class Recorder:
         else:
             fields = {key: value for key, value in vars(result).items() if key != "per_sample"}
             self._add(candidate, metric, **fields, encoder=encoder, substitute=substitute)
-
-    def value(self, candidate: str, metric: str, value: float, n: int, **qualifiers: Unpack[Qualifiers]) -> None:
-        if math.isfinite(value):
-            self._add(candidate, metric, value=float(value), n=n, **qualifiers)
-        else:
-            self.undefined(candidate, metric, "the value is not finite", n, qualifiers.get("encoder"))
-
-    def share(
-        self,
-        candidate: str,
-        metric: str,
-        count: int,
-        n: int,
-        total: int | None = None,
-        **qualifiers: Unpack[Qualifiers],
-    ) -> None:
-        """Record `count` out of `n`, or out of `total` where the share is not one of the candidate's own samples."""
-        if total := total or n:
-            self._add(candidate, metric, value=int(count) / total, count=int(count), total=total, n=n, **qualifiers)
-        else:
-            self.undefined(candidate, metric, "the set is empty", 0, qualifiers.get("encoder"))
-
-    def undefined(self, candidate: str, metric: str, reason: str, n: int, encoder: str | None = None) -> None:
-        self._add(candidate, metric, value=None, reason=reason, n=n, encoder=encoder)
 
     def _add(self, candidate: str, metric: str, **fields: Any) -> None:
         if metric not in self.section.metrics:

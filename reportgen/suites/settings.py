@@ -1,10 +1,20 @@
 """What the plan says about any suite."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, PlainSerializer, ValidationInfo, WithJsonSchema, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from reportgen.core.errors import suggest
 from reportgen.core.gates import Gate
@@ -21,6 +31,18 @@ WrittenGate = Annotated[
 ]
 
 
+def _as_number(value: Any) -> Any:
+    """A plan's scalars arrive as text, and a sweep sorts by value."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            if isinstance(value, str) and math.isfinite(number := kind(value)):
+                return number
+    return value.item() if hasattr(value, "item") else value
+
+
+Param = Annotated[int | float | str, BeforeValidator(_as_number)]
+
+
 class Candidate(PlanModel):
     """A set to judge. A path alone is short for `path: ...`."""
 
@@ -32,6 +54,8 @@ class Candidate(PlanModel):
     """Constructed sets show how a measure can be fooled: they are never recommended and never fail a run."""
     description: str = ""
     """Shown beside the name."""
+    params: dict[str, Param] = Field(default_factory=dict)
+    """What sets it apart in a sweep, such as `{step: 1000}`."""
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -173,7 +197,10 @@ class SuiteSettings(PlanModel):
 
     def judged(self) -> list[CandidateRecord]:
         """Whom the gates apply to."""
-        return [CandidateRecord(name=c.name, origin=c.origin, description=c.description) for c in self.candidates]
+        return [
+            CandidateRecord(name=c.name, origin=c.origin, description=c.description, params=c.params)
+            for c in self.candidates
+        ]
 
     def measuring_keys(self) -> dict[str, Any]:
         """The settings that decide the numbers. Changing any other costs no new measuring."""

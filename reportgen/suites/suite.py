@@ -1,12 +1,12 @@
 """What a suite is."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from reportgen.core.results import About, Record
+from reportgen.core.results import Record
 from reportgen.core.store import SavedSection
 from reportgen.suites.metric import Metric
 from reportgen.suites.settings import SuiteSettings
@@ -29,15 +29,6 @@ def lazy(module: str, function: str) -> Callable[..., Any]:
 
 def _nothing(*_: object) -> Any:
     return ()
-
-
-class UntypedEvidence(Record, extra="allow"):
-    """For a suite that still fills `recorder.details`."""
-
-
-def without_code(catalog: Mapping[str, About]) -> list[Metric]:
-    """For a suite whose `measure` still records each value itself."""
-    return [Metric(key, about, _nothing) for key, about in catalog.items()]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from reportgen.core.gates import Gate
 from reportgen.core.results import Measurement
 from reportgen.core.verdicts import decide
 from reportgen.report.numbers import percent, value_against
-from reportgen.suites.images.catalog import METRICS
+from reportgen.suites.fid import FID
 
 
 def measured(value, **fields):
@@ -65,5 +65,5 @@ def test_shares_compare_as_exact_fractions(a, b, factor):
 
 
 def test_rounding_never_hides_why_a_gate_failed():
-    assert Fraction(value_against(measured(30.00004), METRICS["fid"], Gate.parse("fid <= 30"))) > 30
+    assert Fraction(value_against(measured(30.00004), FID, Gate.parse("fid <= 30"))) > 30
     assert percent(0.99999) == "99.999%"

@@ -243,7 +243,7 @@ def test_two_halves_of_one_set_are_too_close_to_call():
         encoders="pixels",
         gates="fid < 99",
     )
-    assert [pair.too_close for pair in results.sections[0].comparisons] == [True, False, False]
+    assert [pair.too_close for pair in results.sections[0].comparisons] == [True, False]
     assert "too close to call" in page("index")
 
 

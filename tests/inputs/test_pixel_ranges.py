@@ -122,3 +122,10 @@ def test_an_encoder_gets_raw_arrays_and_is_cached_by_its_version(empty_cache):
     assert (measured("1", seed=1), batches) == (pytest.approx(right), [])
     for version in ("2", "", ""):
         assert measured(version) == pytest.approx(right) and batches
+
+
+def test_scm_and_synthesis_take_a_range():
+    flags = np.stack([sample.read().pixels for sample in opened(reportgen.scm_generate("flags", 2, "flags"))])
+    assert reportgen.scm("flags", {"a": flags * 4.0}, pixel_range=(0, 1020), out=None).value("a", "valid") == 1
+    results = reportgen.synthesis(REAL[0] * 4.0, pixel_range=(0, 1020), network="pixel", steps=2, size=32, out=None)
+    assert "read as 0 to 1020" in results.sections[0].sets["Candidate candidate"]

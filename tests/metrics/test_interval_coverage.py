@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from reportgen.suites.images.comparisons import welch_difference
 
 from reportgen.core.intervals import error_interval, score_interval, wilson_interval
 from reportgen.metrics import fid, kid
 from reportgen.metrics.kernels import kid_difference
 from reportgen.metrics.pairs import pair_up
-from reportgen.suites.images.comparisons import welch_difference
 
 WIDTH, TRIALS = 16, 1000
 

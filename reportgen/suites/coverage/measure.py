@@ -12,7 +12,7 @@ from reportgen.inputs.points import PointSet
 from reportgen.inputs.sources import Source
 from reportgen.inputs.together import open_all
 from reportgen.metrics.points import PointIndex
-from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES, Checks, Rate
+from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES, Checks, Rate, usual_exact_rate
 from reportgen.suites.coverage.collector import Collector
 from reportgen.suites.coverage.draws import AllDraws, Draw, judge_points
 from reportgen.suites.coverage.evidence import Evidence
@@ -40,7 +40,13 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
         for c in settings.candidates
     }
     for name, draws_given in sets.items():
-        sets[name] = [points for points in draws_given if recorder.checks.is_new_draw(name, _point_ids(points))]
+        sets[name] = [
+            points
+            for points in draws_given
+            if recorder.checks.is_new_draw(
+                name, _point_ids(points), points[is_usable(points)] if len(draws_given) > 1 else None
+            )
+        ]
     _record_protocol(settings, references, recorder)
 
     indexes = {role: PointIndex(points, target.centers, target.radius) for role, points in references.items()}
@@ -50,13 +56,19 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
         held_out = judge_points(references["development"], settings, {"training": indexes["training"]})
     pooled_metrics = [metric for metric in settings.wanted_metrics() if isinstance(metric, PooledMetric)]
     draw_metrics = [metric for metric in settings.wanted_metrics() if not isinstance(metric, PooledMetric)]
+    usual = None
+    if held_out and held_out.copies():
+        training = references["training"]
+        usual = usual_exact_rate(
+            Rate(held_out.copies(), len(held_out)), len(training), len(np.unique(_point_ids(training)))
+        )
     with progress("Judging points", sum(map(len, sets.values()))) as advance:
         for name, point_sets in sets.items():
             draws = []
             for points in point_sets:
                 draws.append(draw := judge_points(points, settings, indexes))
                 recorder.measure(name, draw_metrics, draw)
-                _check_copies(name, draw, held_out, recorder.checks)
+                _check_copies(name, draw, held_out, usual, recorder.checks)
                 advance(1)
             recorder.measure(name, pooled_metrics, AllDraws(draws, recorder.seed))
             collector.add_candidate(name, draws)
@@ -120,15 +132,16 @@ def _point_ids(points: np.ndarray) -> np.ndarray:
     return ids
 
 
-def _check_copies(name: str, draw: Draw, held_out: Draw | None, checks: Checks) -> None:
-    usual = Rate(held_out.copies(), len(held_out)) if held_out else None
+def _check_copies(name: str, draw: Draw, held_out: Draw | None, usual: Rate | None, checks: Checks) -> None:
     if "development" in draw.distances:
         rate = Rate(draw.copies("development"), len(draw))
         checks.exact_copies(name, REFERENCE_COPIES, "the development set", rate, usual)
     if "training" in draw.distances:
         checks.exact_copies(name, TRAINING_COPIES, "the training set", Rate(draw.copies(), len(draw)), usual)
     if held_out:
-        for near in (draw.settings.tolerance, draw.settings.near[0]):
+        # However dense the training set is, this threshold leaves room above the held-out points' rate.
+        quartile = float(np.quantile(held_out.distances["training"], 0.25))
+        for near in (draw.settings.tolerance, draw.settings.near[0], quartile):
             rate, real = (Rate(side.flagged(near), len(side)) for side in (draw, held_out))
             checks.near_copies(name, TRAINING_COPIES, "the training set", rate, real)
 

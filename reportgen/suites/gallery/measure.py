@@ -77,7 +77,7 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
         if recorder.checks.is_new_draw(name, ids):
             for metric in settings.wanted_metrics():
                 network = settings.classifier if "classifier" in metric.needs else None
-                recorder.record(name, metric.key, metric.compute(inspected), network)
+                recorder.record(name, metric.key, metric.score(inspected), network)
         _record_cautions(recorder, gallery, inspections)
         evidence.galleries.append(collect_evidence(settings, recorder, inspected, number, len(galleries)))
     for name, reason in credits.conflicts():

@@ -1,28 +1,29 @@
 """Looking for copies of the training set, sample by sample."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
-from reportgen import metrics
 from reportgen.inputs.listings import Entry
 from reportgen.inputs.outlines import SIDE, mirrored, normalised
-from reportgen.metrics.copying import Closeness, authentic, closeness, flag_threshold
+from reportgen.metrics.copying import CLEAR_COPY, Closeness, closeness, flag_threshold
+from reportgen.metrics.tiles import Backend
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.preprocessing import Preprocessing
-from reportgen.suites.checks import TRAINING_COPIES, Rate
-from reportgen.suites.images.scoring import Scorer
-from reportgen.suites.images.sets import EncodedSet, GivenSet
+from reportgen.suites.checks import Rate, usual_exact_rate
+from reportgen.suites.images.sets import EncodedSet
 
 FLAG_RATE = 0.01
-SOURCE = "the training set"
+_MOST_TWINS = 0.04
+"""About as many of the test images of common datasets have a near duplicate among the training images."""
 _LEAST_TRAINING, _LEAST_HOLDOUT = 11, 20
+NO_HOLDOUT = f"it needs a holdout set of at least {_LEAST_HOLDOUT} images outside the training set"
 
 
 def _outline(batch: np.ndarray) -> np.ndarray:
-    """Small grey pixels without their brightness and contrast."""
+    """Unlike a listing's outlines, these are not rounded to 8 bits."""
     small = [Image.fromarray(p).convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR) for p in batch]
     return normalised(np.stack([np.asarray(image).ravel() for image in small]))
 
@@ -39,6 +40,12 @@ class Suspects:
     suspicion: np.ndarray
     """The ratio over its threshold, so below 1 is flagged. Without a holdout set, the ratio itself."""
     flagged: np.ndarray | None
+    in_features: Closeness
+
+    @property
+    def are_clear(self) -> np.ndarray | None:
+        """A small holdout set gives loose thresholds, which blurry samples can cross without copying."""
+        return None if self.flagged is None else self.flagged & (self.ratio < CLEAR_COPY)
 
 
 class CopySearch:
@@ -46,101 +53,66 @@ class CopySearch:
 
     def __init__(
         self,
-        scorer: Scorer,
         training: EncodedSet,
         holdout: EncodedSet | None,
-        outline: Callable[[EncodedSet], np.ndarray | None],
+        backend: Backend,
+        outlines_of: Callable[[EncodedSet], np.ndarray | None],
     ) -> None:
-        self._scorer, self.training, self._holdout, self._outline = scorer, training, holdout, outline
-        self._keys = training.keys
-        self._rows = training.distinct_rows
-        self._usual = Rate(0, 0)
+        self.training, self.holdout = training, holdout
+        self._backend, self._outlines_of = backend, outlines_of
+        self.cautions: list[str] = []
         self.thresholds: list[float] | None = None
         self.expected_rate: float | None = None
-        self.obstacle = (
-            None if len(self._rows) >= _LEAST_TRAINING else f"it needs at least {_LEAST_TRAINING} training images"
-        )
-        if self.obstacle:
+        self.usual_rate = self.usual_exact_rate = Rate(0, 0)
+        """Of the holdout set. One that is too small to calibrate, or lies wholly in the training set, gives none."""
+        self.obstacle = None
+        if len(training.distinct_rows) < _LEAST_TRAINING:
+            self.obstacle = f"it needs at least {_LEAST_TRAINING} training images"
             return
-        self._features = training.distinct_features
-        outlines = outline(training)
-        self._outlines = None if outlines is None else outlines[self._rows]
+        outlines = outlines_of(training)
+        self._outlines = None if outlines is None else outlines[training.distinct_rows]
         if holdout is not None:
             self._calibrate(holdout)
 
     def _views(self, samples: EncodedSet) -> list[Closeness]:
-        backend = self._scorer.backend
-        views = [closeness(samples.features, self._features, backend)]
-        if self._outlines is not None and (own := self._outline(samples)) is not None:
-            plain, mirror = (closeness(side, self._outlines, backend) for side in (own, mirrored(own)))
-            views.append(Closeness(*np.where(mirror.ratio < plain.ratio, mirror, plain)))
+        views = [closeness(samples.features, self.training.distinct_features, self._backend)]
+        if self._outlines is not None and (own := self._outlines_of(samples)) is not None:
+            plain, mirror = (closeness(side, self._outlines, self._backend) for side in (own, mirrored(own)))
+            views.append(plain.or_closer(mirror))
         return views
 
     def _calibrate(self, holdout: EncodedSet) -> None:
-        distinct = holdout.distinct_rows
-        unseen = [row for row in distinct if holdout.entries[row].key not in self._keys]
-        if leaked := len(distinct) - len(unseen):
-            self._scorer.recorder.caution(
+        unseen = [row for row in holdout.distinct_rows if holdout.entries[row].key not in self.training.keys]
+        if leaked := len(holdout.distinct_rows) - len(unseen):
+            self.cautions.append(
                 f"The holdout set shares {leaked:,} of its images with the training set; "
                 "they were left out of the calibration."
             )
         if len(unseen) >= _LEAST_HOLDOUT:
             views = self._views(holdout)
-            found = [flag_threshold(view.ratio[unseen], FLAG_RATE / len(views)) for view in views]
-            self.thresholds, self.expected_rate = [threshold for threshold, _ in found], sum(rate for _, rate in found)
-            self._usual = Rate(round(self.expected_rate * (len(unseen) + 1)), len(unseen))
+            # A near duplicate of a training image is as much of a leak, and would set a threshold that flags nothing.
+            is_twin = np.any([view.is_twin[unseen] for view in views], axis=0)
+            if len(unseen) - is_twin.sum() < _LEAST_HOLDOUT:
+                return
+            found = [flag_threshold(view.ratio[unseen][~is_twin], FLAG_RATE / len(views)) for view in views]
+            self.thresholds = [threshold for threshold, _ in found]
+            self.expected_rate = min(1.0, sum(rate for _, rate in found) + float(is_twin.mean()))
+            hits = round(sum(rate for _, rate in found) * (len(unseen) + 1))
+            self.usual_rate = Rate(hits + min(int(is_twin.sum()), round(_MOST_TWINS * len(unseen))), len(unseen))
+            sizes = len(self.training), len(self.training.distinct_rows)
+            self.usual_exact_rate = usual_exact_rate(self.exact_rate(holdout), *sizes)
 
     def is_exact(self, entries: list[Entry]) -> np.ndarray:
-        return np.array([entry.key in self._keys for entry in entries], bool)
+        return np.array([entry.key in self.training.keys for entry in entries], bool)
 
-    def check_exact(self, candidate: str, made: EncodedSet) -> None:
-        def rate_of(samples: EncodedSet) -> Rate:
-            return Rate(int(self.is_exact(samples.whole).sum()), len(samples.whole))
+    def exact_rate(self, samples: EncodedSet) -> Rate:
+        return Rate(int(self.is_exact(samples.whole).sum()), len(samples.whole))
 
-        # A holdout set that is too small to calibrate, or lies wholly in the training set, excuses nothing.
-        usual = rate_of(self._holdout) if self._holdout and self.thresholds else None
-        self._scorer.recorder.checks.exact_copies(candidate, TRAINING_COPIES, SOURCE, rate_of(made), usual)
-
-    def search(self, candidate: str, made: EncodedSet, wanted: Collection[str]) -> Suspects | None:
-        recorder, name, qualifiers = self._scorer.recorder, self._scorer.name, self._scorer.qualifiers
-        if reason := self.obstacle or (None if made.entries else "the set has no readable samples"):
-            for key in (key for key in ("near_copies", "authpct", "ct") if key in wanted):
-                recorder.undefined(candidate, key, reason, len(made), name)
-            return None
-        qualifiers |= {"left_out": len(self.training.unreadable), "independent": False}
-        if made.total < len(made.whole):
-            qualifiers["smaller_side"] = len(made)
-        views = self._views(made)
+    def suspects(self, samples: EncodedSet) -> Suspects:
+        views = self._views(samples)
         ratios = np.array([view.ratio for view in views])
         suspicion = ratios / np.maximum(self.thresholds, 1e-12)[: len(views), None] if self.thresholds else ratios
-        best = suspicion.argmin(axis=0), np.arange(len(made))
-        flagged = (suspicion[best] < 1) | self.is_exact(made.entries) if self.thresholds else None
-        if flagged is not None:
-            rate = Rate(int((flagged & ~self.is_exact(made.entries)).sum()), len(made))
-            recorder.checks.near_copies(candidate, TRAINING_COPIES, SOURCE, rate, self._usual)
-        lacking = f"it needs a holdout set of at least {_LEAST_HOLDOUT} images outside the training set"
-        if "near_copies" in wanted and flagged is None:
-            recorder.undefined(candidate, "near_copies", lacking, len(made), name)
-        elif "near_copies" in wanted and flagged is not None:
-            recorder.share(candidate, "near_copies", flagged.sum(), made.total, **qualifiers)
-        if "authpct" in wanted:
-            count = authentic(views[0], self._features, self._scorer.backend).sum()
-            recorder.share(candidate, "authpct", count, made.total, **qualifiers)
-        if "ct" in wanted:
-            value = np.nan
-            if self._holdout and self.thresholds and len(made) > 1:
-                value = metrics.ct(self._features, self._holdout.features, made.features, recorder.seed)
-            if np.isnan(value):
-                recorder.undefined(
-                    candidate, "ct", "no region holds over 20 samples" if self.thresholds else lacking, len(made), name
-                )
-            else:
-                recorder.value(candidate, "ct", value, len(made), **(qualifiers | {"smaller_side": len(made)}))
-        rows = np.array([view.row for view in views], np.int64)[best]
-        return Suspects(
-            [self.training.entries[row] for row in self._rows[rows]], ratios[best], suspicion[best], flagged
-        )
-
-
-def has_pictures(*sets: GivenSet | None) -> bool:
-    return all(given.images for given in sets if given)
+        best = suspicion.argmin(axis=0), np.arange(len(samples))
+        flagged = (suspicion[best] < 1) | self.is_exact(samples.entries) if self.thresholds else None
+        rows = self.training.distinct_rows[np.array([view.row for view in views], np.int64)[best]]
+        return Suspects([self.training.entries[row] for row in rows], ratios[best], suspicion[best], flagged, views[0])

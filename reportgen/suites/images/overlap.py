@@ -7,30 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.inputs.listings import Entry, content_order
-from reportgen.inputs.outlines import mirrored, normalised, stacked
-from reportgen.metrics.copying import NEXT_NEIGHBOURS, closeness
+from reportgen.inputs.outlines import OutlineRows, mirrored, normalised, stacked
+from reportgen.metrics.copying import CLEAR_COPY, NEXT_NEIGHBOURS, Closeness, closeness
 from reportgen.metrics.rows import Rows
 from reportgen.metrics.tiles import Backend
 from reportgen.suites.checks import Rate
 from reportgen.suites.images.sets import EncodedSet
 
 _CHECKED = 1000
-_CLEAR_COPY = 0.5
-"""The distance ratio below which a sample is a copy beyond doubt, unless real ones often get there too."""
-
-
-@dataclass(frozen=True)
-class _Outlines:
-    """Normalised only when asked for, since floats take four times the memory."""
-
-    pixels: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.pixels.shape
-
-    def __getitem__(self, rows: object, /) -> np.ndarray:
-        return normalised(self.pixels[rows])  # type: ignore[call-overload]
+_MOST_NEAR = 0.05
+"""Datasets hold near duplicates of their own, so a few are no sign of copying."""
 
 
 @dataclass
@@ -45,38 +31,43 @@ class Overlap:
         return [entry.outline for entry in content_order([e for e in entries if not e.problem], self.seed)]
 
     @cached_property
-    def _outlines(self) -> _Outlines:
-        return _Outlines(stacked(list(dict.fromkeys(self._outlines_of(self.real.whole)))))
+    def _outlines(self) -> OutlineRows:
+        return OutlineRows(stacked(list(dict.fromkeys(self._outlines_of(self.real.whole)))))
 
-    def _by_pictures(self, made: EncodedSet) -> bool:
-        return bool(self.real.given.images and made.given.images)
+    def _closeness(self, rows: np.ndarray, known: Rows) -> Closeness:
+        plain = closeness(rows, known, self.backend)
+        return (
+            plain.or_closer(closeness(mirrored(rows), known, self.backend)) if isinstance(known, OutlineRows) else plain
+        )
 
-    def _copies(self, rows: np.ndarray, known: Rows, *, are_known: bool = False) -> np.ndarray:
-        if known.shape[0] <= NEXT_NEIGHBOURS + 1 or not len(rows):
-            return np.zeros(len(rows), bool)
-        found = closeness(rows, known, self.backend, skip_nearest=are_known).ratio < _CLEAR_COPY
-        if isinstance(known, _Outlines):
-            found |= closeness(mirrored(rows), known, self.backend).ratio < _CLEAR_COPY
-        return found
-
-    def in_features(self, made: EncodedSet, rows: Sequence[int]) -> np.ndarray:
+    def in_features(self, samples: EncodedSet, rows: Sequence[int]) -> np.ndarray:
         """Which of some samples are copies, by their features alone."""
-        if not (self.real.entries and rows):
+        if not rows or len(self.real.distinct_rows) <= NEXT_NEIGHBOURS + 1:
             return np.zeros(len(rows), bool)
-        return self._copies(made.features[list(rows)], self.real.distinct_features)
+        return self._closeness(samples.features[list(rows)], self.real.distinct_features).ratio < CLEAR_COPY
 
-    def rate(self, made: EncodedSet) -> Rate:
-        """Of a seeded subset of the samples. Exact copies are left to their own check."""
-        if self._by_pictures(made):
-            outlines = self._outlines_of([entry for entry in made.whole if entry.key not in self.real.keys])
-            found = self._copies(normalised(stacked(outlines[:_CHECKED])), self._outlines)
+    def rates(self, samples: EncodedSet) -> tuple[Rate, Rate] | None:
+        """Where many of a seeded subset are near copies: their rate, and that of the real samples they lie nearest to.
+
+        Exact copies are left to their own check.
+        """
+        known: Rows
+        if self.real.given.images and samples.given.images:
+            outlines = self._outlines_of([entry for entry in samples.whole if entry.key not in self.real.keys])
+            rows, known = normalised(stacked(outlines[:_CHECKED])), self._outlines
+        elif self.real.entries and samples.entries:
+            new = [row for row, entry in enumerate(samples.entries[:_CHECKED]) if entry.key not in self.real.keys]
+            rows, known = samples.features[new], self.real.distinct_features
         else:
-            rows = [row for row, entry in enumerate(made.entries[:_CHECKED]) if entry.key not in self.real.keys]
-            found = self.in_features(made, rows)
-        return Rate(int(found.sum()), len(found))
-
-    def usual_rate(self, made: EncodedSet) -> Rate:
-        """The same for the real set's own samples, each against the others."""
-        known: Rows = self._outlines if self._by_pictures(made) else self.real.distinct_features
-        found = self._copies(known[:_CHECKED], known, are_known=True)
-        return Rate(int(found.sum()), len(found))
+            return None
+        if not len(rows) or known.shape[0] <= NEXT_NEIGHBOURS + 1:
+            return None
+        found = self._closeness(rows, known)
+        rate = Rate(int((found.ratio < CLEAR_COPY).sum()), len(rows))
+        if rate.share <= _MOST_NEAR:
+            return None
+        # Some parts of the data are more crowded than others, so the baseline comes from the parts that were sampled.
+        nearby = known[found.row.astype(np.int64)]
+        own = closeness(nearby, known, self.backend, skip_nearest=True)
+        own = own.or_closer(closeness(mirrored(nearby), known, self.backend)) if isinstance(known, OutlineRows) else own
+        return rate, Rate(int(((own.ratio < CLEAR_COPY) & ~own.is_twin).sum()), len(nearby))

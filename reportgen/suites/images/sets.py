@@ -23,6 +23,7 @@ from reportgen.metrics.rows import ChosenRows, Rows
 from reportgen.networks.encoders import DEFAULT, Encoder
 from reportgen.networks.extraction import embed
 from reportgen.networks.preprocessing import PROTOCOLS
+from reportgen.suites.images.recording import RecordedSource, Recording
 
 GIVEN = "given features"
 """Stands for the encoder where no set holds pictures."""
@@ -38,10 +39,18 @@ class GivenSet:
     images: ImageSet | None = None
     features: Features | None = None
     statistics: Statistics | None = None
+    recording: Recording | None = None
+
+    @property
+    def count(self) -> int:
+        """Its samples, readable or not. 0 for statistics."""
+        return self.images.count if self.images else self.features.shape[0] if self.features else 0
 
     @classmethod
     def open(cls, source: Source, *, by_statistics: bool = True) -> Self:
         """Without `by_statistics`, a file that also holds pictures is judged by those alone."""
+        if isinstance(source, RecordedSource):
+            return cls(source.label, source.digest, source.images, recording=source.recording)
         source.watch()
         statistics = read_statistics(source)
         if statistics and not statistics.has_pictures:
@@ -70,6 +79,7 @@ class EncodedSet:
     """From a statistics file, by output name."""
     key: object = None
     """Set where work on this set is worth keeping between runs."""
+    _kept: dict[str, Arrays] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -121,9 +131,11 @@ class EncodedSet:
         return f"the mean and covariance of {count} images, in {self.width:,} dimensions"
 
     def kept(self, name: object, compute: Callable[[], Arrays]) -> Arrays:
-        return compute() if self.key is None else remembered([self.key, name], compute)
+        if str(name) not in self._kept:
+            self._kept[str(name)] = compute() if self.key is None else remembered([self.key, name], compute)
+        return self._kept[str(name)]
 
-    def _fit(self, output: str) -> Gaussian | None:
+    def gaussian_of(self, output: str) -> Gaussian | None:
         if output in self.stated or len(self) < 2 or output not in self.outputs:
             return self.stated.get(output)
         rows = self.outputs[output]
@@ -133,13 +145,9 @@ class EncodedSet:
             )
         )
 
-    @functools.cached_property
+    @property
     def gaussian(self) -> Gaussian | None:
-        return self._fit("features")
-
-    @functools.cached_property
-    def spatial_gaussian(self) -> Gaussian | None:
-        return self._fit("spatial")
+        return self.gaussian_of("features")
 
     def labels(self, count: int) -> np.ndarray | None:
         """The classes of the first samples, or None unless all have one and they fall into real groups."""
@@ -185,7 +193,10 @@ def encode(
         return EncodedSet(given, *chosen, {"features": rows})
     if given.images is None or encoder is None:
         return EncodedSet(given, [], [], [], {}, stated)
-    found = embed(given.images, given.digest, encoder, device, seed=seed, limit=limit, team=team)
+    if given.recording:
+        found = given.recording.embedding(encoder, seed, limit)
+    else:
+        found = embed(given.images, given.digest, encoder, device, seed=seed, limit=limit, team=team)
     if found.outputs and found.outputs["features"].shape[1] > MAX_WIDTH:
         raise InputError(f"the encoder {encoder.name} gives more than the limit of {MAX_WIDTH:,} values for a picture")
     return EncodedSet(given, found.whole, found.entries, found.unreadable, dict(found.outputs), stated)

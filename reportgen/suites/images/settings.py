@@ -1,23 +1,37 @@
 """The plan's keys for the images suite."""
 
 import os
-from collections.abc import Collection, Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from reportgen.core.errors import suggest
-from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel
+from reportgen.core.errors import InputError, suggest
+from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, plain_key
 from reportgen.core.results import Measurement
 from reportgen.inputs.code import Code
 from reportgen.inputs.pixel_ranges import StatedRange
 from reportgen.inputs.reading import Reading
 from reportgen.inputs.sources import Source
+from reportgen.metrics.pairs import Radii
 from reportgen.networks.encoders import DEFAULT, known_encoder
 from reportgen.networks.preprocessing import Protocol
 from reportgen.networks.weights import HUB_ID
-from reportgen.suites.images.catalog import AGAINST_REFERENCE, AGAINST_TRAINING, CHECKS, DEFAULTS, METRICS
+from reportgen.suites.images.own_metrics import OwnMetric
+from reportgen.suites.metric import Metric
 from reportgen.suites.settings import Candidate, SuiteSettings
+
+if TYPE_CHECKING:
+    from reportgen.suites.images.real_sets import RealSets
 
 
 def are_unequal(sizes: Collection[int]) -> bool:
@@ -125,11 +139,38 @@ class ImageCandidate(Candidate):
         return self
 
 
-class Settings(SuiteSettings):
+def _read_metric(value: Any, info: ValidationInfo) -> str | OwnMetric:
+    if isinstance(value, str) and ":" not in value:
+        return value.lower()
+    code = Code.of(value, info)
+    try:
+        return (
+            OwnMetric.unloaded(code) if (info.context or {}).get("allow_code") == "unloaded" else OwnMetric.load(code)
+        )
+    except InputError as error:
+        raise ValueError(str(error)) from error
+
+
+MetricChoice = Annotated[
+    str | OwnMetric,
+    PlainValidator(_read_metric, json_schema_input_type=str),
+    PlainSerializer(lambda choice: choice if isinstance(choice, str) else choice.label),
+]
+
+
+class _ListsMetrics(PlanModel):
+    """A base class, so that this key is read before the gates, which may name a user's metric."""
+
+    metrics: OneOrMore[MetricChoice] = Field(default_factory=list)
+    """The metrics to measure: keys, `all`, or your own as `file.py:function`. Those that gates name are added."""
+
+
+class Settings(SuiteSettings, _ListsMetrics):
     """Image sets against a reference set."""
 
     suite = "images"
     default_title = "Image quality and variety"
+    beside_protocol = SuiteSettings.beside_protocol | {"metrics", "explain", "least_samples", "class_names"}
 
     reference: Source | None = None
     """The real images, their features, or their statistics."""
@@ -150,9 +191,9 @@ class Settings(SuiteSettings):
     weights: Source | None = None
     """A local copy of the first encoder's weights."""
     protocol: Protocol = "torch-fidelity"
-    """How pictures are resized for Inception."""
-    metrics: OneOrMore[str] = Field(default_factory=list)
-    """The metrics to measure, or `all`. Those that gates name are added."""
+    """Whose conventions to follow: how pictures are resized, and the metrics' parameters."""
+    parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """By metric, such as `{precision: {k: 5}}`. They replace the protocol's."""
     samples: int | None = Field(None, ge=2)
     """A quick estimate from a seeded subset of this many from the reference and from each candidate."""
     neighbour_samples: int = Field(50_000, ge=6)
@@ -162,37 +203,94 @@ class Settings(SuiteSettings):
     explain: bool | None = None
     """Add the real-against-real baseline, controls and uncovered regions. On unless `metrics` is given."""
 
+    _real_views: Sequence["RealSets"] = PrivateAttr(())
+
+    @classmethod
+    def metrics_known(cls, validated: Mapping[str, Any]) -> dict[str, Metric]:
+        own = (choice.metric for choice in validated.get("metrics", ()) if isinstance(choice, OwnMetric))
+        return super().metrics_known(validated) | {metric.key: metric for metric in own}
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _split_metrics(cls, written: Any) -> list[Any]:
+        listed = written if isinstance(written, list | tuple) else [written]
+        parts = [part.strip() for item in listed if isinstance(item, str) for part in item.split(",")]
+        keys = [key for part in parts for key in ([part] if ":" in part else part.split())]
+        return [*keys, *(item for item in listed if not isinstance(item, str))]
+
     @field_validator("metrics")
     @classmethod
-    def _known_metrics(cls, written: list[str]) -> list[str]:
-        keys = [key for text in written for key in text.lower().replace(",", " ").split()]
-        return ["all"] if "all" in keys else [cls.known_metric(key, cls.metrics_known({})).key for key in keys]
+    def _known_metrics(cls, choices: list[str | OwnMetric]) -> list[str | OwnMetric]:
+        catalog = cls.metrics_known({})
+        for choice in choices:
+            if isinstance(choice, str) and choice != "all":
+                cls.known_metric(choice, catalog)
+            elif (
+                isinstance(choice, OwnMetric)
+                and catalog.setdefault(choice.metric.key, choice.metric) is not choice.metric
+            ):
+                raise ValueError(f"there is a metric named '{choice.metric.key}' already; give yours another `key`")
+        return choices
 
-    @model_validator(mode="after")
-    def _images_fit(self) -> Self:
-        problems = []
+    def problems(self) -> Iterator[str]:
         labels = [choice.label for choice in self.encoders] or [DEFAULT]
         if len(set(labels)) < len(labels):
-            problems.append("two encoders have the same name")
+            yield "two encoders have the same name"
         if self.weights and self.encoders and (self.encoders[0].weights or self.encoders[0].name in ("", "pixels")):
-            problems.append(f"'weights' does not apply to the encoder {labels[0]}, or it has its own")
+            yield f"'weights' does not apply to the encoder {labels[0]}, or it has its own"
         if self.fit_reference and not self.reference:
-            problems.append("'fit_reference' needs a 'reference'")
+            yield "'fit_reference' needs a 'reference'"
         if self.reading.raw and (self.pixel_range or self.fit_reference or not all(c.raw for c in self.encoders)):
-            problems.append("a raw encoder takes no 'pixel_range' or 'fit_reference', and only raw encoders beside it")
+            yield "a raw encoder takes no 'pixel_range' or 'fit_reference', and only raw encoders beside it"
         if self.holdout and not self.training:
-            problems.append("'holdout' calibrates the search for copies, which needs 'training'")
+            yield "'holdout' calibrates the search for copies, which needs 'training'"
         for gate in self.gates:
             if gate.encoder and gate.encoder not in labels:
-                problems.append(f"the gate '{gate}' names an encoder that is not used; {suggest(gate.encoder, labels)}")
-        problems += [
-            f"{key} needs a '{missing}' set" for key in self.named_metrics() if (missing := self._lacking(key))
-        ]
-        if problems:
-            raise ValueError("\n".join(problems))
+                yield f"the gate '{gate}' names an encoder that is not used; {suggest(gate.encoder, labels)}"
+        adjustable = [key for key, metric in self.catalog.items() if metric.parameters]
+        for key in self.parameters:
+            if key not in adjustable:
+                yield f"parameters: '{key}' is no metric that takes any; {suggest(key, adjustable)}"
+                continue
+            try:
+                self.parameters_of(self.catalog[key])
+            except ValidationError as error:
+                name, cause = error.errors()[0]["loc"][0], error.errors()[0]["msg"]
+                known = dict(self.catalog[key].parameters or {})
+                yield f"parameters.{key}.{name}: {cause if name in known else suggest(str(name), known)}"
+
+    @model_validator(mode="after")
+    def _tell_sources(self) -> Self:
         for source in self.image_sets():
             source.reading = self.reading
         return self
+
+    def parameters_of(self, metric: Metric) -> PlanModel | None:
+        if metric.parameters is None:
+            return None
+        chosen = {**metric.presets.get(self.protocol, {}), **self.parameters.get(metric.key, {})}
+        return metric.parameters.model_validate(dict(metric.parameters) | {plain_key(k): v for k, v in chosen.items()})
+
+    @property
+    def radii(self) -> Radii:
+        precision, density = (dict(self.parameters_of(self.catalog[key]) or {}) for key in ("precision", "density"))
+        return Radii(precision["k"], density["k"], precision["strict"])
+
+    @property
+    def real_views(self) -> Sequence["RealSets"]:
+        """The real sets under each encoder, where an Evaluator has encoded them already."""
+        return self._real_views
+
+    def use_real_views(self, views: Sequence["RealSets"]) -> None:
+        self._real_views = [view.with_settings(self) for view in views]
+
+    @property
+    def lists_metrics(self) -> bool:
+        return bool(self.metrics) and "all" not in self.metrics
+
+    @property
+    def explains(self) -> bool:
+        return not self.lists_metrics if self.explain is None else self.explain
 
     @property
     def reading(self) -> Reading:
@@ -211,11 +309,6 @@ class Settings(SuiteSettings):
         is_plain = not (self.pixel_range or self.fit_reference or self.reading.raw)
         return None if is_plain else [self.model_dump(mode="json", include=keys), self.reading.raw]
 
-    def _lacking(self, key: str) -> str | None:
-        if key in AGAINST_REFERENCE and not self.reference:
-            return "reference"
-        return "training" if key in AGAINST_TRAINING and not self.training else None
-
     def least_gated_samples(self) -> int:
         return self.least_samples
 
@@ -223,16 +316,21 @@ class Settings(SuiteSettings):
         return [source for source in (self.reference, self.training, self.holdout) if source]
 
     def named_metrics(self) -> list[str]:
-        """The metrics that the user asked for by name. Where one cannot be measured, the report says why."""
-        named = {*self.metrics, *(gate.metric for gate in self.gates), self.rank_by}
-        return [key for key in METRICS if key in named]
+        named = {*super().named_metrics(), *(c if isinstance(c, str) else c.metric.key for c in self.metrics)}
+        return [key for key in self.catalog if key in named]
 
-    def wanted_metrics(self) -> list[str]:  # type: ignore[override]
-        implied = METRICS if self.metrics == ["all"] else CHECKS if self.metrics else DEFAULTS
-        return [key for key in METRICS if (key in implied or key in self.named_metrics()) and not self._lacking(key)]
+    def wanted_metrics(self) -> list[Metric]:
+        def is_implied(metric: Metric) -> bool:
+            is_usual = metric.is_default or self.protocol in metric.presets
+            return bool(metric.about.check) or "all" in self.metrics or (is_usual and not self.metrics)
+
+        named = self.named_metrics()
+        return [metric for metric in super().wanted_metrics() if metric.key in named or is_implied(metric)]
 
     def ranking_metric(self) -> str:
-        return self.rank_by or next(key for key in self.wanted_metrics() if METRICS[key].better)
+        """A check ranks only where nothing else can."""
+        rankable = sorted(self.wanted_metrics(), key=lambda metric: bool(metric.about.check))
+        return self.rank_by or next(metric.key for metric in rankable if metric.about.better)
 
     def fair_ranking_metric(self, measurements: Sequence[Measurement]) -> str:
         """FID favours the larger set, and KID does not."""
@@ -249,11 +347,16 @@ class Settings(SuiteSettings):
         return "kid" if is_unfair else self.ranking_metric()
 
     def measuring_keys(self) -> dict[str, Any]:
-        always_recorded = {*DEFAULTS} - {"is", "cmmd", "clip_score"}
-        asked = [key for key in self.named_metrics() if key not in always_recorded]
-        functions = [choice.python.identity for choice in self.encoders if choice.python]
-        return super().measuring_keys() | {"wanted": self.wanted_metrics(), "asked": asked, "functions": functions}
+        wanted, named = self.wanted_metrics(), self.named_metrics()
+        return super().measuring_keys() | {
+            "wanted": [(metric.key, metric.about.version) for metric in wanted],
+            # These are listed with a reason where no encoder can give them, but only if they were asked for.
+            "asked": [m.key for m in wanted if m.key in named and {"logits", "spatial", "text"} & {*m.needs}],
+            "ranks_by_default": not self.rank_by,
+            "functions": [choice.python.identity for choice in self.encoders if choice.python],
+        }
 
     def is_repeatable(self) -> bool:
         generators = (candidate.generator for candidate in self.candidates if candidate.generator)
-        return all(choice.is_cacheable for choice in self.encoders) and not any(g.python for g in generators)
+        parts = [*(choice.is_cacheable for choice in self.encoders), *(m.cacheable for m in self.wanted_metrics())]
+        return all(parts) and not any(generator.python for generator in generators)

@@ -14,9 +14,9 @@ from reportgen.inputs.arrays import stored_arrays
 from reportgen.inputs.listings import decode_all, listing_of, samples_at
 from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.inputs.sources import unchanged
+from reportgen.suites.images.opening import cache_scope, load_encoders
 from reportgen.suites.images.sets import EncodedSet, GivenSet, encode, provenance
 from reportgen.suites.images.settings import Settings
-from reportgen.suites.images.study import cache_scope, load_encoders
 
 ADM_PICTURES = 10_000
 """As many as ADM's own reference batches hold."""
@@ -81,7 +81,7 @@ def save_statistics(settings: Settings, out: Path, device: str, seed: int, *, ad
                 "Left out as unreadable: %d, such as %s: %s", len(encoded.unreadable), first.name, first.problem
             )
         arrays: dict[str, Any] = {"mu": encoded.gaussian.mean, "sigma": encoded.gaussian.covariance}
-        if adm and (spatial := encoded.spatial_gaussian):
+        if adm and (spatial := encoded.gaussian_of("spatial")):
             arrays |= {"mu_s": spatial.mean, "sigma_s": spatial.covariance}
         elif adm and encoder:
             log.warning("%s has no spatial features, so the file lacks the mu_s and sigma_s of sFID.", encoder.name)

@@ -1,17 +1,20 @@
 """The images suite's parts."""
 
-from reportgen.suites.images.catalog import METRICS
+from reportgen.suites import registered_metrics
+from reportgen.suites.images.evidence import Evidence
+from reportgen.suites.images.findings import findings
 from reportgen.suites.images.settings import Settings
-from reportgen.suites.suite import Suite, UntypedEvidence, lazy, without_code
+from reportgen.suites.suite import Suite, lazy
 
-SUITE: Suite[Settings, UntypedEvidence] = Suite(
+SUITE: Suite[Settings, Evidence] = Suite(
     settings=Settings,
-    evidence=UntypedEvidence,
-    metrics=without_code(METRICS),
+    evidence=Evidence,
+    metrics=registered_metrics(),
     measure=lazy(f"{__package__}.measure", "measure"),
-    open_sets=lazy(f"{__package__}.measure", "open_sets"),
     draw=lazy(f"{__package__}.figures", "draw"),
-    weights=lazy(f"{__package__}.measure", "weights_for"),
-    private_sets=lazy(f"{__package__}.measure", "private_sets"),
+    findings=findings,
+    open_sets=lazy(f"{__package__}.section_sets", "open_sets"),
+    weights=lazy(f"{__package__}.opening", "weights_for"),
+    private_sets=lazy(f"{__package__}.opening", "private_sets"),
     share_work=lazy(f"{__package__}.measure", "share_work"),
 )

@@ -1,6 +1,7 @@
 """FID on a subset, to stand beside the rule failures."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.extraction import Embedding, embed
-from reportgen.suites.metric import Result, Score, Undefined
+from reportgen.suites.fid import fid_score
+from reportgen.suites.metric import Result, Undefined
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.scm.evidence import FidSubset
 from reportgen.suites.scm.settings import Settings
@@ -19,7 +21,9 @@ def fid_of(sets: tuple[np.ndarray, Embedding]) -> Result:
     real, found = sets
     if min(n := len(found.entries), len(real)) < 2:
         return Undefined("it needs two readable images in each set", n)
-    return Score(metrics.fid(real, found.outputs["features"]), n, left_out=len(found.unreadable))
+    features = found.outputs["features"]
+    score = fid_score(metrics.Gaussian.fit(real), metrics.Gaussian.fit(features), features)
+    return replace(score, left_out=len(found.unreadable))
 
 
 def record_fid(

@@ -43,8 +43,7 @@ def private_sets(settings: Settings) -> Iterator[PrivateSet]:
 
 
 def open_sets(settings: Settings) -> None:
-    sources = [*settings.real_sets(), *(source for candidate in settings.candidates for source in candidate.path)]
-    check_ranges_agree(open_all(open_images, sources))
+    check_ranges_agree(open_all(open_images, settings.image_sets()))
 
 
 def _describe_set(recorder: Recorder, role: str, images: ImageSet, readings: Readings) -> None:

@@ -7,11 +7,11 @@ from pydantic import Field, field_validator
 from reportgen.inputs.sources import Source
 from reportgen.networks.encoders import known_encoder
 from reportgen.suites.metric import Metric
+from reportgen.suites.picture_settings import PictureSettings
 from reportgen.suites.scm.kinds import NO_PATTERNS, RULES, Kind
-from reportgen.suites.settings import SuiteSettings
 
 
-class Settings(SuiteSettings):
+class Settings(PictureSettings):
     suite = "scm"
     default_title = "Context rules"
 

@@ -24,7 +24,7 @@ from reportgen.suites.synthesis.methods import DEFAULT, KINDS, SUBSTITUTE, Metho
 from reportgen.suites.synthesis.pretrained import Choice, choose_networks, least_side
 from reportgen.suites.synthesis.runs import Job, Rebuilder
 from reportgen.suites.synthesis.settings import Row, Settings
-from reportgen.suites.synthesis.targets import Target, _open, read_targets
+from reportgen.suites.synthesis.targets import Target, open_targets, read_targets
 
 MAX_RUNS = 50_000
 
@@ -34,13 +34,13 @@ def weights_for(settings: Settings) -> list[Weights]:
 
 
 def open_sets(settings: Settings) -> None:
-    check_ranges_agree(open_all(_open, (source for candidate in settings.candidates for source in candidate.path)))
+    check_ranges_agree(open_all(open_targets, settings.image_sets()))
 
 
 def _describe_sets(settings: Settings, recorder: Recorder) -> None:
     for candidate in settings.candidates:
         for number, source in enumerate(candidate.path):
-            images = _open(source)
+            images = open_targets(source)
             line = describe(images, listing_of(images, source.digest))
             recorder.was_read(draw_role(candidate.name, number), source.label, line)
 
@@ -123,14 +123,14 @@ def _record_row(settings: Settings, recorder: Recorder, row: Row, context: Conte
     for metric in settings.wanted_metrics():
         compute = metric.compute
         if metric.about.check:
-            recorder.record(name, metric.key, compute(context))
+            recorder.record(name, metric.key, metric.score(context))
         elif isinstance(compute, MeanOverRuns):
             network = choices[0].network if compute.is_feature_loss else encoder
             is_substitute = substitute or (compute.is_feature_loss and choices[0].substitute)
             for draw in context.draws():
-                recorder.record(name, metric.key, compute(draw), network, substitute=is_substitute)
+                recorder.record(name, metric.key, metric.score(draw), network, substitute=is_substitute)
         elif context.runs:
-            recorder.record(name, metric.key, compute(context), encoder, substitute=substitute)
+            recorder.record(name, metric.key, metric.score(context), encoder, substitute=substitute)
 
 
 def _save_table(recorder: Recorder, rows: dict[str, list[ScoredRun]], means: dict[str, MeanOverRuns]) -> None:

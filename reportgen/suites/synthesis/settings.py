@@ -9,7 +9,8 @@ from pydantic import Field
 from reportgen.core.models import OneOrMore, PlanModel
 from reportgen.core.results import CandidateRecord
 from reportgen.inputs.sources import Source
-from reportgen.suites.settings import Candidate, SuiteSettings
+from reportgen.suites.picture_settings import PictureSettings
+from reportgen.suites.settings import Candidate
 from reportgen.suites.synthesis.methods import (
     BASELINES,
     DEFAULT_STEP_SIZES,
@@ -61,7 +62,7 @@ class Row(NamedTuple):
     method: int
 
 
-class Settings(SuiteSettings):
+class Settings(PictureSettings):
     """Rebuild target pictures from noise. Each candidate's `path` names targets: a picture or any image set."""
 
     suite = "synthesis"

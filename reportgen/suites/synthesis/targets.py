@@ -60,12 +60,12 @@ class Target:
         return generator.standard_normal((3, *self.pixels.shape[:2]), np.float32)
 
 
-def _open(source: Source) -> ImageSet:
+def open_targets(source: Source) -> ImageSet:
     """As `open_images`, but an array that can only be a single picture is taken as one."""
     if source.array is not None:
         shape = source.array.shape
         if len(shape) == 2 or (len(shape) == 3 and (shape[0] == 3 or shape[2] in (1, 3, 4))):
-            source = Source(source.label, array=source.array[None])
+            source = Source(source.label, array=source.array[None], reading=source.reading)
     return open_images(source)
 
 
@@ -80,7 +80,11 @@ def _resized(pixels: np.ndarray, size: int | None) -> np.ndarray:
 
 def read_targets(settings: Settings, recorder: Recorder) -> tuple[list[Target], list[int]]:
     """Every readable target, and how many of each candidate's are not."""
-    sets = [(index, _open(source)) for index, candidate in enumerate(settings.candidates) for source in candidate.path]
+    sets = [
+        (index, open_targets(source))
+        for index, candidate in enumerate(settings.candidates)
+        for source in candidate.path
+    ]
     too_many = InputError(f"there are more targets than the limit of {MAX_TARGETS:,} in one section")
     if sum(images.count or 0 for _, images in sets) > MAX_TARGETS:
         raise too_many

@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from reportgen.core.cache import without_cache
 from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
+from reportgen.core.progress import log
 from reportgen.inputs.reading import Reading
 from reportgen.inputs.sources import Source
 from reportgen.inputs.together import check_ranges_agree
 from reportgen.networks.devices import resolve_device
-from reportgen.networks.encoders import Encoder, load_encoder, onnx_encoder
+from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder, load_encoder, onnx_encoder
 from reportgen.networks.user_encoders import user_encoder
+from reportgen.networks.weights import Weights
 from reportgen.suites.images.sampling import Sampler
 from reportgen.suites.images.section_sets import fitted, open_sets, size_of_samples
 from reportgen.suites.images.sets import GivenSet
 from reportgen.suites.images.settings import EncoderChoice, Settings
+from reportgen.suites.privacy import PrivateSet
 
 _FITTED_SIZE = "fitted size"
 
@@ -33,11 +36,25 @@ def _load(choice: EncoderChoice | None, weights: Source | None, settings: Settin
 
 
 def load_encoders(settings: Settings, *, spatial: bool = False) -> list[Encoder]:
-    spatial = spatial or "sfid" in settings.wanted_metrics()
+    spatial = spatial or any("spatial" in metric.needs for metric in settings.wanted_metrics())
     if not settings.encoders:
-        return [_load(None, settings.weights, settings, spatial)]
+        choice = EncoderChoice(name="dinov2-large") if settings.protocol == "dgm-eval" else None
+        return [_load(choice, settings.weights, settings, spatial)]
     weights = [settings.encoders[0].weights or settings.weights, *(other.weights for other in settings.encoders[1:])]
     return [_load(choice, own, settings, spatial) for choice, own in zip(settings.encoders, weights, strict=True)]
+
+
+def weights_for(settings: Settings) -> list[Weights]:
+    reference = GivenSet.open(settings.reference) if settings.reference else None
+    if reference and reference.features and not settings.encoders:
+        return []
+    encoders = load_encoders(settings)
+    if encoders[0].substitute:
+        log.warning(
+            f"The weights of {DEFAULT} could not be downloaded, so those of its substitute are locked, and it decides "
+            f"no gate. Give `weights`, or set `encoders: {SUBSTITUTE}`, and freeze with --replace."
+        )
+    return [encoder.weights for encoder in encoders if encoder.weights]
 
 
 def cache_scope(settings: Settings) -> AbstractContextManager[None]:
@@ -49,7 +66,7 @@ def cache_scope(settings: Settings) -> AbstractContextManager[None]:
 
 
 @dataclass(frozen=True)
-class Study:
+class SectionInputs:
     reference: GivenSet | None
     training: GivenSet | None
     holdout: GivenSet | None
@@ -63,14 +80,19 @@ class Study:
         yield from filter(None, (self.reference, self.training, self.holdout))
         yield from (given for draws in self.draws.values() for given in draws)
 
+    def sizes(self, limit: int | None) -> list[int]:
+        """How many samples each draw will have, readable or not."""
+        return [min(given.count, limit or given.count) for draws in self.draws.values() for given in draws]
 
-def open_study(settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE) -> Study:
+
+def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE) -> SectionInputs:
     sets = open_sets(settings)
     opened = list(sets.values())
     draws = {candidate.name: [sets[source] for source in candidate.path] for candidate in settings.candidates}
     generators = {candidate.name: candidate.generator for candidate in settings.candidates if candidate.generator}
     has_pictures = bool(generators) or any(given.images for given in opened)
-    encoders: Sequence[Encoder | None] = load_encoders(settings) if has_pictures else [None]
+    encoders: Sequence[Encoder | None] = [view.encoder for view in settings.real_views]
+    encoders = encoders or (load_encoders(settings) if has_pictures else [None])
     if len(encoders) > 1 and (bare := [given.label for given in opened if not given.images]):
         raise InputError(f"{bare[0]} holds no pictures, so it cannot serve {len(encoders)} encoders; name only its own")
     if not has_pictures:
@@ -89,10 +111,14 @@ def open_study(settings: Settings, seeds: Sequence[int], device: str, team: Team
     reference, training, holdout = (
         sets[s] if s else None for s in (settings.reference, settings.training, settings.holdout)
     )
-    return Study(reference, training, holdout, draws, samplers, encoders)
+    return SectionInputs(reference, training, holdout, draws, samplers, encoders)
 
 
-def real_sets_as_read(settings: Settings) -> list[GivenSet]:
+def private_sets(settings: Settings) -> list[PrivateSet]:
+    return [PrivateSet(given.images, given.digest) for given in _real_sets_as_read(settings) if given.images]
+
+
+def _real_sets_as_read(settings: Settings) -> list[GivenSet]:
     """Also in their fitted form. This is asked for while any section is measured, perhaps before their own."""
     sets = open_sets(settings)
     reals = [sets[source] for source in settings.real_sets()]

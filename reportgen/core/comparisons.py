@@ -1,0 +1,44 @@
+"""Whether candidates can be told from the leader, by the metric that ranks them."""
+
+import math
+from collections.abc import Iterator
+
+from reportgen.core.decisions import contenders, decide_all, ranked
+from reportgen.core.intervals import interval_of
+from reportgen.core.results import Comparison, Measurement, Results
+
+
+def compare(first: Measurement, second: Measurement, level: float = 0.95) -> Comparison | None:
+    """Each value's own interval gives its part of the interval of the difference (Zou and Donner's MOVER).
+
+    The two are taken to be independent. Where they share noise, the interval is too wide.
+    """
+    ours, theirs = interval_of(first, level), interval_of(second, level)
+    if ours is None or theirs is None or first.value is None or second.value is None:
+        return None
+    difference = first.value - second.value
+    return Comparison(
+        first=first.candidate,
+        second=second.candidate,
+        metric=first.metric,
+        encoder=first.encoder,
+        difference=difference,
+        low=difference - math.hypot(first.value - ours[0], theirs[1] - second.value),
+        high=difference + math.hypot(ours[1] - first.value, second.value - theirs[0]),
+    )
+
+
+def _with_leader(order: list[Measurement], leader: Measurement) -> Iterator[Comparison]:
+    # The data chose the leader, so any pair might have been compared: Bonferroni's correction counts them all.
+    level = 1 - 0.05 / max(1, math.comb(len(order), 2))
+    yield from filter(None, (compare(leader, other, level) for other in order if other is not leader))
+
+
+def compare_with_leaders(results: Results) -> None:
+    """Fill each section's comparisons. The verdicts must be there already."""
+    for decision in decide_all(results):
+        for section in decision.sections:
+            order = ranked(results, section, section.rank_by, section.genuine)
+            pool = decision.qualified or contenders(results, section)
+            leader = next((found for found in order if found.candidate in pool), None)
+            section.comparisons = list(_with_leader(order, leader)) if leader else []
