@@ -136,6 +136,7 @@ def images(
     fit_reference: bool | None = None,
     class_names: Sequence[str] | Mapping[Any, str] | None = None,
     samples: int | None = None,
+    find_best: bool | None = None,
     neighbour_samples: int | None = None,
     least_samples: int | None = None,
     explain: bool | None = None,

@@ -21,6 +21,7 @@ from reportgen.lock import declaration_of, read_lock, timestamp
 from reportgen.measuring import measure_sections, package_versions
 from reportgen.networks.devices import resolve_device
 from reportgen.plan import Plan
+from reportgen.reopening import bar_unqualified_leaders
 from reportgen.report.earlier import EarlierReport
 from reportgen.suites import suite_named
 
@@ -30,6 +31,15 @@ EVERYTHING = (*PAGES, "data", "tables")
 
 def measure(plan: Plan, folder: Path) -> Results:
     """Run every section, saving tables, arrays and pictures under `folder`."""
+    results = _measure_once(plan, folder)
+    while bar_unqualified_leaders(plan, results):
+        for name in (name for section in results.sections for name in section.files):
+            (folder / name).unlink(missing_ok=True)
+        results = _measure_once(plan, folder)
+    return results
+
+
+def _measure_once(plan: Plan, folder: Path) -> Results:
     started = time.perf_counter()
     device = resolve_device(plan.device)
     lock = read_lock(plan.lock_path) if plan.lock_path and plan.lock_path.exists() else None

@@ -36,6 +36,7 @@ samples_option = click.option(
     "--metrics", metavar="fid,kid,...", help="Measure these instead of the default ones. Your own is file.py:function."
 )
 @samples_option
+@click.option("--find-best", is_flag=True, help="Stop measuring candidates that have clearly lost.")
 @show_sources_option
 @measuring_options
 def images(candidates: tuple[str, ...], **flags: Any) -> None:

@@ -41,9 +41,20 @@ class Decision:
         return self.leaders[0] if self.outcome in ("recommended", "pending") and len(self.leaders) == 1 else None
 
     @property
+    def swept(self) -> set[str]:
+        """The candidates of which only the best was ever meant to be used."""
+        return {
+            candidate.name
+            for section in self.sections
+            for candidate in section.candidates
+            if candidate.name in section.genuine and (candidate.params or section.finds_best)
+        }
+
+    @property
     def is_clear(self) -> bool:
-        """Whether the run may exit with 0."""
-        return not (self.outcome == "none" or self.misses or self.open_checks)
+        """Whether the run may exit with 0. A sweep passes when one of its candidates does."""
+        excused = self.swept if self.swept & {*self.qualified} else set()
+        return not (self.outcome == "none" or self.misses.keys() - excused or self.open_checks)
 
 
 def contenders(results: Results, section: Section) -> list[str]:
@@ -55,14 +66,16 @@ def contenders(results: Results, section: Section) -> list[str]:
             beside = section if other.suite == section.suite and section.unstated_is_model else other
             yardsticks |= {candidate.name for candidate in beside.candidates if candidate.origin == "real"}
     excluded = {c.name for c in section.candidates if c.origin == "real" and c.name in yardsticks}
+    excluded |= {candidate.name for candidate in section.candidates if candidate.dropped}
     return sorted(set(section.genuine) - excluded)
 
 
 def ranked(
     results: Results, section: Section, metric: str, names: Iterable[str], encoder: str | None = None
 ) -> list[Measurement]:
-    """The named candidates' values of a metric, best first; equal ones by name."""
-    found = (next(results.select(name, metric, encoder, section.name), None) for name in names)
+    """The named candidates' values of a metric, best first; equal ones by name. One that was dropped has no place."""
+    dropped = {candidate.name for candidate in section.candidates if candidate.dropped}
+    found = (next(results.select(name, metric, encoder, section.name), None) for name in names if name not in dropped)
     merit = section.metrics[metric].merit
     return sorted((m for m in found if m and m.value is not None), key=lambda m: (-merit(m.value or 0), m.candidate))
 

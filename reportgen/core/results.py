@@ -142,6 +142,12 @@ class CandidateRecord(Record):
     params: dict[str, int | float | str] = {}
     task: str | None = None
     """What its samples show it to do, in the hub's words. None where nothing says that it is conditional."""
+    lost_to: str | None = None
+    """The leader at the time that `find_best` stopped measuring it."""
+
+    @property
+    def dropped(self) -> bool:
+        return self.lost_to is not None
 
 
 class Hold(Record):
@@ -211,6 +217,8 @@ class Section(Record):
     rank_by: str
     unstated_is_model: bool = True
     """Whether a candidate of unstated origin is taken for a model's output."""
+    finds_best: bool = False
+    """Its candidates are a sweep, whether or not they have params, and those that clearly lose may be dropped."""
     holds: list[Hold] = []
     metrics: dict[str, About]
     protocol: dict[str, str] = {}

@@ -56,6 +56,8 @@ def judge(results: Results, signed: Mapping[str, Signature] | None = None) -> li
             for gate in section.gates:
                 found = gated_measurement(results, section, candidate.name, gate)
                 status, reason = decide(gate, found, section.least_samples)
+                if candidate.dropped:
+                    status, reason = "unmeasured", f"it was dropped early, having lost to {candidate.lost_to}"
                 verdicts.append(
                     Verdict(
                         candidate=candidate.name,

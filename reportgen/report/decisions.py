@@ -12,6 +12,7 @@ from reportgen.core.verdicts import TRIPPED
 from reportgen.report.numbers import gate_name, gate_value, number, shown_apart, shown_value
 
 _NAMED_AT_MOST = 4
+_MANY = 3
 _EVERY_GATE = {1: "the gate", 2: "both gates"}
 
 
@@ -69,8 +70,9 @@ class WordedDecision(Decision):
         ]
         if not self.qualified:
             ranking = self._ranking() if len(self.contenders) > 1 else ()
-            return [*rejections, *self._holds(), *self._misses(), *ranking]
-        return [*self._passing(), *self._ranking(), *self._holds(), *self._misses(), *self._trade_offs()]
+            return [*rejections, *self._holds(), *self._misses(), *ranking, *self._dropped()]
+        choice = [*self._passing(), *self._ranking(), *self._optimism(), *self._dropped()]
+        return [*choice, *self._holds(), *self._misses(), *self._trade_offs()]
 
     def _label(self, section: Section) -> str:
         return section_label(self.results, section)
@@ -82,6 +84,18 @@ class WordedDecision(Decision):
         if gates := sum(len(section.gates) for section in self.sections):
             verb = "passes" if len(self.leaders) == 1 else "pass"
             yield f"{_few(self.leaders)} {verb} {_EVERY_GATE.get(gates, f'all {gates} gates')}."
+
+    def _optimism(self) -> Iterator[str]:
+        if len(self.swept) >= _MANY and len(self.leaders) == 1 and self.leaders[0] in self.swept:
+            yield (
+                f"{self.leaders[0]} was chosen from {len(self.swept)} on these very samples, so its scores are "
+                "optimistic. Confirm them on a fresh draw of it alone."
+            )
+
+    def _dropped(self) -> Iterator[str]:
+        for section in self.sections:
+            if names := [candidate.name for candidate in section.candidates if candidate.dropped]:
+                yield f"Dropped early{self._place(section)}, having clearly lost: {_few(names)}."
 
     def _holds(self) -> Iterator[str]:
         by_check = defaultdict(list)
@@ -151,6 +165,9 @@ class WordedDecision(Decision):
             return
         second = order[1]
         values = f"{' against '.join(shown_apart(first, second, metric))} for {second.candidate}"
+        if dissent := self._dissent(section, first, [found.candidate for found in order]):
+            yield f"There is no clear lead: {first.candidate} has the better {label}, {values}, but {dissent}"
+            return
         if is_best:
             yield f"{first.candidate} ranks first by {label}: {values}."
         else:
@@ -160,6 +177,20 @@ class WordedDecision(Decision):
             if is_pair and comparison.encoder == first.encoder and comparison.too_close:
                 by = section.metrics[comparison.metric].label
                 yield f"The two are too close to call: the 95% interval of their difference in {by} includes zero."
+
+    def _dissent(self, section: Section, first: Measurement, names: Sequence[str]) -> str | None:
+        """Where FID's leader is another once the bias with n is taken out."""
+        if section.rank_by != "fid" or "fid_excess" not in section.metrics:
+            return None
+        metric, order = section.metrics["fid_excess"], ranked(self.results, section, "fid_excess", names, first.encoder)
+        own = next((found for found in order if found.candidate == first.candidate), None)
+        if own is None or own.value == order[0].value:
+            return None
+        values = " against ".join(shown_apart(order[0], own, metric))
+        return (
+            f"{order[0].candidate} has the better {metric.label}, {values}. "
+            f"At {first.n:,} samples FID can flatter a model with too little variety; more samples would decide."
+        )
 
     def _trade_offs(self) -> Iterator[str]:
         """Where another candidate beats the leader, since one number never tells the whole story."""

@@ -121,6 +121,12 @@ class Recorder:
         """Say what a candidate does, in the hub's words, where it does not generate images unconditionally."""
         next(record for record in self.section.candidates if record.name == candidate).task = task
 
+    def dropped(self, lost_to: Mapping[str, str]) -> None:
+        """Say that the section looks for the best candidate, and to whom each one that it gave up on lost."""
+        self.section.finds_best = True
+        for record in self.section.candidates:
+            record.lost_to = lost_to.get(record.name)
+
     def may_show(self, pictures: Sequence[np.ndarray], private: Sequence[bool] | None = None) -> list[bool]:
         """Which pictures the report may show. `private` marks those that the suite itself knows to be private."""
         if self._guard is None:

@@ -94,6 +94,11 @@ class SuiteSettings(PlanModel):
     rank_by: str = ""
     """The metric that orders the candidates that pass."""
 
+    @cached_property
+    def barred(self) -> set[str]:
+        """Candidates that turned out not to qualify, so that no other may be dropped for losing to them."""
+        return set()
+
     @classmethod
     def metrics_known(cls, validated: Mapping[str, Any]) -> dict[str, Metric]:
         """By key. A suite may add the user's own, from the keys that are validated so far."""

@@ -14,7 +14,7 @@ from reportgen.inputs import features as feature_files
 from reportgen.networks import devices, encoders
 from reportgen.networks.onnx_sessions import export
 from reportgen.networks.weights import WeightsUnavailableError
-from reportgen.suites.images import scoring
+from reportgen.suites.images import context, real_sets
 from tests.support import pictures, saved, values, write_folder
 
 QUICK = {"encoders": "pixels", "out": None}
@@ -144,8 +144,9 @@ def test_features_are_cached_by_content(encoded_counts):
 def test_a_training_loop_does_no_reference_work_twice_and_waits_for_no_other_rank(encoded_counts, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
-    passes, plain = [], scoring.within
-    monkeypatch.setattr(scoring, "within", lambda cloud, *rest: (passes.append(len(cloud)), plain(cloud, *rest))[1])
+    passes, plain = [], context.within
+    for module in (context, real_sets):
+        monkeypatch.setattr(module, "within", lambda cloud, *rest: (passes.append(len(cloud)), plain(cloud, *rest))[1])
     for epoch in range(3):
         samples = torch.from_numpy(pictures(20, epoch + 1)).permute(0, 3, 1, 2) / 127.5 - 1
         reportgen.images(pictures(50), samples, metrics="fid,recall", **QUICK)

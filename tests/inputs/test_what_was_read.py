@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from reportgen.suites.images.confounds import Profile, unfair_comparisons
 
 import reportgen
 from reportgen import ReportgenError
+from reportgen.suites.images.confounds import Profile, unfair_comparisons
 from tests.inputs.packing import named, pack
 from tests.support import pictures
 

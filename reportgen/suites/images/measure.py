@@ -14,6 +14,7 @@ from reportgen.suites.images.collector import Collector
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.evidence import Evidence
 from reportgen.suites.images.opening import SectionInputs, cache_scope, open_inputs
+from reportgen.suites.images.racing import drop_losers
 from reportgen.suites.images.real_sets import RealSets
 from reportgen.suites.images.scoring import metrics_for, score_draw
 from reportgen.suites.images.sets import EncodedSet, encode
@@ -51,19 +52,23 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
             metrics = metrics_for(real.encoder, inputs.encoders, wanted, settings.named_metrics())
             for name, draws in inputs.draws.items():
                 for given in draws:
-                    score_draw(name, Context(real.encode(given, settings.samples), real), metrics, recorder)
+                    samples = real.encode(given, inputs.limits.get(name, settings.samples))
+                    score_draw(name, Context(samples, real), metrics, recorder)
     _note_disagreement(inputs, recorder)
     return evidence
 
 
-def _wanted_metrics(settings: Settings, inputs: SectionInputs) -> list[Metric]:
-    """With KID added where it will rank the candidates."""
-    wanted, sizes = settings.wanted_metrics(), inputs.sizes(settings.samples)
+def _ranking_metric(settings: Settings, inputs: SectionInputs) -> str:
+    sizes = inputs.sizes(settings.samples)
     is_ranked_by_fid = not settings.rank_by and settings.ranking_metric() == "fid" and len(inputs.draws) > 1
     has_samples = all(sizes) and inputs.reference and inputs.reference.count
-    if is_ranked_by_fid and has_samples and are_unequal(sizes) and settings.catalog["kid"] not in wanted:
-        wanted.append(settings.catalog["kid"])
-    return wanted
+    return "kid" if is_ranked_by_fid and has_samples and are_unequal(sizes) else settings.ranking_metric()
+
+
+def _wanted_metrics(settings: Settings, inputs: SectionInputs) -> list[Metric]:
+    """With KID added where it will rank the candidates."""
+    wanted, kid = settings.wanted_metrics(), settings.catalog["kid"]
+    return [*wanted, kid] if _ranking_metric(settings, inputs) == "kid" and kid not in wanted else wanted
 
 
 def _measure_first(
@@ -71,11 +76,14 @@ def _measure_first(
 ) -> Evidence:
     """The first encoder also gives the page's evidence. A repeated draw is dropped here, for the other encoders too."""
     metrics = metrics_for(real.encoder, inputs.encoders, wanted, settings.named_metrics())
+    if settings.find_best:
+        losses = drop_losers(real, inputs, _ranking_metric(settings, inputs), recorder.seeds)
+        recorder.dropped({name: loss.to for name, loss in losses.items()})
     collector = Collector(real, recorder, max(inputs.sizes(settings.samples)))
     for name, draws in inputs.draws.items():
         kept = []
         for number, given in enumerate(draws):
-            context = Context(real.encode(given, settings.samples), real)
+            context = Context(real.encode(given, inputs.limits.get(name, settings.samples)), real)
             if _is_new_draw(name, context.samples, recorder.checks, is_alone=len(draws) == 1):
                 kept.append(given)
                 collector.add(name, number, context, score_draw(name, context, metrics, recorder))
@@ -138,7 +146,8 @@ def _record_protocol(settings: Settings, inputs: SectionInputs, wanted: list[Met
 
 def _note_disagreement(inputs: SectionInputs, recorder: Recorder) -> None:
     """Where two encoders put another candidate first."""
-    encoders, names = [encoder.name for encoder in inputs.encoders if encoder], sorted(recorder.section.genuine)
+    encoders = [encoder.name for encoder in inputs.encoders if encoder]
+    names = sorted({*recorder.section.genuine} - {*inputs.limits})
     for key in ("fid", "kid"):
         values = {e: np.array([recorder.mean(name, key, e) for name in names], float) for e in encoders}
         for first, second in combinations(encoders, 2):

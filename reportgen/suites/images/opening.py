@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from reportgen.core.cache import without_cache
 from reportgen.core.distributed import ALONE, Team
@@ -11,6 +11,7 @@ from reportgen.core.progress import log
 from reportgen.inputs.reading import Reading
 from reportgen.inputs.sources import Source
 from reportgen.inputs.together import check_ranges_agree
+from reportgen.metrics.racing import FIRST_ROUND
 from reportgen.networks.devices import resolve_device
 from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder, load_encoder, onnx_encoder
 from reportgen.networks.user_encoders import user_encoder
@@ -74,6 +75,8 @@ class SectionInputs:
     samplers: dict[str, Sampler]
     encoders: Sequence[Encoder | None]
     """None stands for the unknown encoder of sets that hold no pictures."""
+    limits: dict[str, int] = field(default_factory=dict)
+    """The samples at which `find_best` dropped a candidate."""
 
     @property
     def sets(self) -> Iterator[GivenSet]:
@@ -81,8 +84,17 @@ class SectionInputs:
         yield from (given for draws in self.draws.values() for given in draws)
 
     def sizes(self, limit: int | None) -> list[int]:
-        """How many samples each draw will have, readable or not."""
-        return [min(given.count, limit or given.count) for draws in self.draws.values() for given in draws]
+        """How many samples each whole draw will have, readable or not."""
+        counts = (
+            self.samplers[name].count if name in self.samplers else given.count
+            for name, draws in self.draws.items()
+            for given in draws
+        )
+        return [min(count, limit or count) for count in counts]
+
+    def sampled(self, name: str, seed: int, reading: Reading, team: Team = ALONE, most: int | None = None) -> GivenSet:
+        images, digest = self.samplers[name].sample(seed, f"{name}, seed {seed}", team, reading, most)
+        return GivenSet(images.label, images.key(digest), images)
 
 
 def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE) -> SectionInputs:
@@ -98,10 +110,11 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
     if not has_pictures:
         _check_statistics_agree(opened)
     samplers = {name: Sampler(generator, device) for name, generator in generators.items()}
+    inputs = SectionInputs(None, None, None, draws, samplers, encoders)
+    most = FIRST_ROUND if settings.find_best and team.size == 1 else None
     for name, generator in generators.items():
-        for seed in generator.seeds or seeds:
-            images, digest = samplers[name].sample(seed, f"{name}, seed {seed}", team, settings.reading)
-            draws[name].append(GivenSet(images.label, images.key(digest), images))
+        own_seeds = (generator.seeds or seeds)[: 1 if most else None]
+        draws[name] += [inputs.sampled(name, seed, settings.reading, team, most) for seed in own_seeds]
     samples = [given for own in draws.values() for given in own]
     check_ranges_agree([given.images for given in (*opened, *samples) if given.images])
     if settings.fit_reference:
@@ -111,7 +124,7 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
     reference, training, holdout = (
         sets[s] if s else None for s in (settings.reference, settings.training, settings.holdout)
     )
-    return SectionInputs(reference, training, holdout, draws, samplers, encoders)
+    return replace(inputs, reference=reference, training=training, holdout=holdout)
 
 
 def private_sets(settings: Settings) -> list[PrivateSet]:

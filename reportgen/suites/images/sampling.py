@@ -36,7 +36,7 @@ def _seed_of(seed: int, index: int) -> int:
 
 class Sampler:
     def __init__(self, generator: Generator, device: str) -> None:
-        self._generator, self._device = generator, device
+        self._generator, self._device, self.count = generator, device, generator.count
         self._files: PipelineFiles | None = None
         self.weights: list[Weights] = []
         if generator.python:
@@ -86,11 +86,19 @@ class Sampler:
         ]
         return ", ".join(part for part in parts if part)
 
-    def sample(self, seed: int, label: str, team: Team, reading: Reading = PLAIN) -> tuple[ImageSet, str]:
-        """One draw, and the digest that identifies it."""
+    def sample(
+        self, seed: int, label: str, team: Team, reading: Reading = PLAIN, most: int | None = None
+    ) -> tuple[ImageSet, str]:
+        """One draw, or enough of its batches for `most` pictures, and the digest that identifies that."""
         team.agree(self._identity, f"the generator of {label}")
-        count = self._generator.count
-        batches = list(batched(range(count), self._generator.batch_size))
+        batches = list(batched(range(self.count), self._generator.batch_size))
+        if most and most < self.count:
+            # From all over the draw, since prompts are often sorted.
+            order = np.random.default_rng(seed).permutation(len(batches))
+            needed = np.searchsorted(np.cumsum([len(batches[place]) for place in order]), most) + 1
+            batches = [batches[place] for place in sorted(order[:needed])]
+        positions = [index for indices in batches for index in indices]
+        count = len(positions)
 
         def key_of(indices: list[int]) -> object:
             return [self._identity, seed, indices[0], len(indices)]
@@ -122,8 +130,10 @@ class Sampler:
         )
 
         def stream() -> Iterator[Sample]:
-            for index, sample in enumerate(images):
+            for index, sample in zip(positions, images, strict=True):
                 data = UnreadableError(unreadable[index]) if index in unreadable else sample.data
                 yield replace(sample, data=data, prompt=self._prompt(index))
 
-        return replace(images, stream=stream), digest_of(self._identity, seed, count)
+        return replace(images, stream=stream), digest_of(
+            self._identity, seed, count, *([] if count == self.count else [positions])
+        )

@@ -170,7 +170,13 @@ class Settings(SuiteSettings, _ListsMetrics):
 
     suite = "images"
     default_title = "Image quality and variety"
-    beside_protocol = SuiteSettings.beside_protocol | {"metrics", "explain", "least_samples", "class_names"}
+    beside_protocol = SuiteSettings.beside_protocol | {
+        "metrics",
+        "explain",
+        "least_samples",
+        "class_names",
+        "find_best",
+    }
 
     reference: Source | None = None
     """The real images, their features, or their statistics."""
@@ -196,6 +202,8 @@ class Settings(SuiteSettings, _ListsMetrics):
     """By metric, such as `{precision: {k: 5}}`. They replace the protocol's."""
     samples: int | None = Field(None, ge=2)
     """A quick estimate from a seeded subset of this many from the reference and from each candidate."""
+    find_best: bool = False
+    """Measure in growing rounds, and drop the candidates that have clearly lost."""
     neighbour_samples: int = Field(50_000, ge=6)
     """KID, CMMD and the neighbour metrics compare all pairs, and use a seeded subset of a set larger than this."""
     least_samples: int = Field(100, ge=1)
@@ -242,6 +250,8 @@ class Settings(SuiteSettings, _ListsMetrics):
             yield "'fit_reference' needs a 'reference'"
         if self.reading.raw and (self.pixel_range or self.fit_reference or not all(c.raw for c in self.encoders)):
             yield "a raw encoder takes no 'pixel_range' or 'fit_reference', and only raw encoders beside it"
+        if self.find_best and not (self.reference and self.ranking_metric() in ("fid", "fid_excess", "kid")):
+            yield "'find_best' needs a 'reference', and candidates that are ranked by fid, fid_excess or kid"
         if self.holdout and not self.training:
             yield "'holdout' calibrates the search for copies, which needs 'training'"
         for gate in self.gates:
@@ -353,6 +363,7 @@ class Settings(SuiteSettings, _ListsMetrics):
             # These are listed with a reason where no encoder can give them, but only if they were asked for.
             "asked": [m.key for m in wanted if m.key in named and {"logits", "spatial", "text"} & {*m.needs}],
             "ranks_by_default": not self.rank_by,
+            "race": self.find_best and [self.ranking_metric(), sorted(self.barred)],
             "functions": [choice.python.identity for choice in self.encoders if choice.python],
         }
 

@@ -1,0 +1,54 @@
+"""`find_best`: dropping the candidates that have clearly lost, before they are sampled or encoded in full."""
+
+import math
+from collections.abc import Sequence
+
+from reportgen.core.progress import log
+from reportgen.metrics.racing import Estimate, Loss, fid_estimate, race
+from reportgen.suites.images.context import Context
+from reportgen.suites.images.opening import SectionInputs
+from reportgen.suites.images.real_sets import RealSets
+from reportgen.suites.metric import Score
+
+_LEAST_READABLE = 100
+
+
+def drop_losers(real: RealSets, inputs: SectionInputs, key: str, seeds: Sequence[int]) -> dict[str, Loss]:
+    """Race the first draws by the metric `key`. `inputs` then holds all of each survivor, and part of each loser."""
+    settings = real.settings
+    generators = {candidate.name: candidate.generator for candidate in settings.candidates if candidate.generator}
+
+    def draw(name: str, most: int | None) -> None:
+        if name in generators:
+            own_seeds = (generators[name].seeds or seeds)[: 1 if most else None]
+            inputs.draws[name] = [inputs.sampled(name, seed, settings.reading, most=most) for seed in own_seeds]
+
+    counts = {
+        candidate.name: candidate.generator.count if candidate.generator else inputs.draws[candidate.name][0].count
+        for candidate in settings.candidates
+        if candidate.origin in ("generated", "unstated")
+    }
+    sizes = {name: min(count, settings.samples or count) for name, count in counts.items()}
+
+    def estimate(name: str, n: int) -> Estimate | None:
+        draw(name, n)
+        samples = real.encode(inputs.draws[name][0], n)
+        if len(samples) < _LEAST_READABLE or not (real.reference and real.reference.gaussian):
+            return None
+        if key != "kid":
+            return fid_estimate(real.reference.gaussian, samples.features, sizes[name] if key == "fid" else math.inf)
+        kid = settings.catalog[key]
+        score = kid.score(Context(samples, real), settings.parameters_of(kid))
+        return (
+            Estimate(score.value, score.standard_error) if isinstance(score, Score) and score.standard_error else None
+        )
+
+    losses = race(sizes, estimate, settings.barred)
+    for name in inputs.draws:
+        if loss := losses.get(name):
+            log.info("%s: dropped after %s samples, having lost to %s", name, f"{loss.n:,}", loss.to)
+            del inputs.draws[name][1:]
+            inputs.limits[name] = loss.n
+        else:
+            draw(name, None)
+    return losses
