@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import re
 import struct
 import tarfile
@@ -182,7 +183,8 @@ class Tar:
                 while start + _BLOCK <= len(block):
                     size = block[start + 124 : start + 136].strip(b"\0 ")
                     count += bool(size) and block[start + 156] not in b"xgLK"
-                    start += _BLOCK + (-(-int(size, 8) // _BLOCK) * _BLOCK if size.isdigit() else 0)
+                    data_blocks = math.ceil(int(size, 8) / _BLOCK) if size.isdigit() else 0
+                    start += (1 + data_blocks) * _BLOCK
                 start -= len(block)
                 _check_members(self.label, count)
                 check_expansion(self._size, self.label, stream.tell())

@@ -1,5 +1,6 @@
 """Which of a container's pictures are the samples of the set."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -24,7 +25,7 @@ _PROBED, _MOST_SUSPECTS = 16, 200
 
 
 def spread(items: Sequence[T], count: int) -> Sequence[T]:
-    return items[:: max(1, -(-len(items) // count))]
+    return items[:: max(1, math.ceil(len(items) / count))]
 
 
 def chosen_by(key: str, names: Sequence[str]) -> list[str]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.metrics.clusters import assign, k_means, principal_axes
+from reportgen.metrics.distances import NUMPY, Backend, nearest
 from reportgen.metrics.rows import Rows, blocks, check_sets
-from reportgen.metrics.tiles import NUMPY, Backend, nearest
 
 NEXT_NEIGHBOURS = 10
 CLEAR_COPY = 0.5

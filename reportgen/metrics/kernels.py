@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.metrics.distances import Cloud, distance_tiles
 from reportgen.metrics.pairs import Pairing, Within, pair_up
 from reportgen.metrics.rows import check_sets, unit_rows
-from reportgen.metrics.tiles import Cloud, distance_tiles
 
 
 class Estimate(NamedTuple):

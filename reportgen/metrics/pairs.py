@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reportgen.metrics.tiles import NUMPY, Backend, Cloud, Span, products, tiles_of, to_distances
+from reportgen.metrics.distances import NUMPY, Backend, Cloud, Span, products, tiles_of, to_distances
 
 PRECISION_K, DENSITY_K = 3, 5
 Advance = Callable[[int], None]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.metrics.tiles import NUMPY, Backend, Span
+from reportgen.metrics.distances import NUMPY, Backend, Span
 from reportgen.networks.devices import exact_float32
 
 

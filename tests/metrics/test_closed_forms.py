@@ -16,10 +16,10 @@ from torch_fidelity.metric_prc import calculate_precision_recall_full
 
 from reportgen import metrics
 from reportgen.metrics.copying import _rank_score
+from reportgen.metrics.distances import Backend, nearest
 from reportgen.metrics.kernels import kid_of
 from reportgen.metrics.manifolds import neighbourhoods_of
 from reportgen.metrics.pairs import pair_up
-from reportgen.metrics.tiles import Backend, nearest
 from reportgen.networks.backends import TorchBackend
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from reportgen.metrics import Gaussian, frechet_distance, inception_score
 from reportgen.metrics.clusters import assign, k_means
+from reportgen.metrics.distances import Cloud
 from reportgen.metrics.kernels import kid_of
 from reportgen.metrics.manifolds import neighbourhoods_of
 from reportgen.metrics.pairs import DENSITY_K, Pairing, between, within
-from reportgen.metrics.tiles import Cloud
 from reportgen.suites.images.evidence import Baseline, Control, Curve, Values
 from reportgen.suites.images.real_sets import RealSets
 from reportgen.suites.images.sets import EncodedSet

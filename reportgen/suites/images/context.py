@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from reportgen.core.progress import progress
+from reportgen.metrics.distances import Cloud
 from reportgen.metrics.pairs import DENSITY_K, Pairing, Radii, Within, between, within
-from reportgen.metrics.tiles import Cloud
 from reportgen.suites.fid import fid_score
 from reportgen.suites.images.memorization import CopySearch, Suspects
 from reportgen.suites.images.neighbours import Neighbours

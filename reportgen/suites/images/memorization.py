@@ -9,7 +9,7 @@ from PIL import Image
 from reportgen.inputs.listings import Entry
 from reportgen.inputs.outlines import SIDE, mirrored, normalised
 from reportgen.metrics.copying import CLEAR_COPY, Closeness, closeness, flag_threshold
-from reportgen.metrics.tiles import Backend
+from reportgen.metrics.distances import Backend
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.preprocessing import Preprocessing
 from reportgen.suites.checks import Rate, usual_exact_rate

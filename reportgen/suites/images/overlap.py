@@ -9,8 +9,8 @@ import numpy as np
 from reportgen.inputs.listings import Entry, content_order
 from reportgen.inputs.outlines import OutlineRows, mirrored, normalised, stacked
 from reportgen.metrics.copying import CLEAR_COPY, NEXT_NEIGHBOURS, Closeness, closeness
+from reportgen.metrics.distances import Backend
 from reportgen.metrics.rows import Rows
-from reportgen.metrics.tiles import Backend
 from reportgen.suites.checks import Rate
 from reportgen.suites.images.sets import EncodedSet
 

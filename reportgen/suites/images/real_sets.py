@@ -7,8 +7,8 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.progress import progress
+from reportgen.metrics.distances import Cloud
 from reportgen.metrics.pairs import Within, within
-from reportgen.metrics.tiles import Cloud
 from reportgen.networks.backends import backend_for
 from reportgen.networks.encoders import Encoder
 from reportgen.suites.images.memorization import OUTLINES, CopySearch
