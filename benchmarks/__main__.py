@@ -8,6 +8,8 @@ from benchmarks.support import DATA
 BENCHMARKS = {
     "job": ("images", "job"),
     "fid": ("images", "fid"),
+    "sweep": ("images", "sweep"),
+    "fid-error": ("fid_error", "main"),
     "encoders": ("encoders", "main"),
     "features": ("scale", "features"),
     "features-50k": ("scale", "features", 50_000),

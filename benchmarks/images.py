@@ -8,8 +8,9 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
+import reportgen
 from benchmarks.support import DATA, REPORTGEN, Timing, timed, write_stand_in_weights
 
 PEER = [sys.executable, "-m", "benchmarks.peers"]
@@ -91,3 +92,19 @@ def fid(count: int = 150) -> None:
                 theirs = bench.peer(tool, batch_size, *(folders if tool == "pytorch_fid" else sets))
                 ratio, last_line = theirs.seconds / ours.seconds, theirs.output.splitlines()[-1]
                 print(f"  {tool}, batch {batch_size or 'default'}: {theirs}: {ratio:.2f} times; {last_line}")
+
+
+def sweep(size: int = 4000) -> None:
+    """`--find-best` on 12 blurs of 4,000 pictures, three of them close. The peer runs one, and is scaled to twelve."""
+    reference, pictures = DATA / "cifar10" / "test-2000.npz", np.load(DATA / "cifar10" / "train-4000.npz")["arr_0"]
+    radii = (0.3, 0.305, 0.31, 0.5, 0.6, 0.7, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0)
+    with tempfile.TemporaryDirectory() as folder:
+        bench, sets = Bench(Path(folder)), [Path(folder) / f"blur-{radius}.npz" for radius in radii]
+        for radius, path in zip(radii, sets, strict=True):
+            np.savez(path, [Image.fromarray(own).filter(ImageFilter.GaussianBlur(radius)) for own in pictures[:size]])
+        ours = bench.ours(reference, *sets, "--find-best", "--metrics", "fid", "--no-site")
+        counts = [found.n for found in reportgen.load(bench.folder / "report").select(metric="fid")]
+        print(f"reportgen: {ours}, on {counts}: {sum(counts) / (size * len(sets)):.0%} of the pictures")
+        theirs, real_count = bench.peer("torch_fidelity", 0, reference, sets[0]), 2000
+        scaled = theirs.seconds * (real_count + size * len(sets)) / (real_count + size)
+        print(f"torch-fidelity on one: {theirs}; on all, scaled: {scaled:.0f} s: {scaled / ours.seconds:.1f} times")

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from reportgen.suites.images.comparisons import welch_difference
 
+from reportgen.core.comparisons import compare
 from reportgen.core.intervals import error_interval, score_interval, wilson_interval
-from reportgen.metrics import fid, kid
-from reportgen.metrics.kernels import kid_difference
-from reportgen.metrics.pairs import pair_up
+from reportgen.core.results import Measurement
+from reportgen.metrics import Gaussian, fid, kid
+from reportgen.metrics.jackknife import fid_jackknife
 
 WIDTH, TRIALS = 16, 1000
 
@@ -40,24 +40,34 @@ def test_kid(shift):
     assert 0.92 <= covers([score_interval(*found) for found in estimates], true_kid(shift)) <= 0.98
 
 
-@pytest.mark.parametrize("shifts", [(0, 0), (0.3, 0.3), (0.2, 0.4)])
-def test_kid_difference(shifts):
+@pytest.mark.parametrize(("n", "width"), [(12, 20), (40, 8), (700, 300)])
+def test_the_jackknife_equals_leaving_each_sample_out(n, width):
     rng = np.random.default_rng(2)
+    real, samples = rng.normal(size=(2 * width, width)), rng.normal(0.3, 0.8, (n, width))
+    found = fid_jackknife(Gaussian.fit(real), samples)
+    without = [fid(real, np.delete(samples, row, 0)) for row in range(8)]
+    assert found.value == pytest.approx(fid(real, samples))
+    assert found.contributions[:8] == pytest.approx(found.value - np.array(without), abs=1e-5)
 
-    def interval():
-        real = rng.normal(size=(120, WIDTH))
-        return error_interval(*kid_difference(*(pair_up(real, rng.normal(s, size=(100, WIDTH))) for s in shifts))[:2])
 
-    assert 0.92 <= covers([interval() for _ in range(TRIALS)], true_kid(shifts[0]) - true_kid(shifts[1])) <= 0.98
+@pytest.mark.parametrize(("shift", "most"), [(0.4, 0.98), (0, 1)])
+def test_fid_from_one_draw_and_the_difference_of_two(shift, most):
+    rng = np.random.default_rng(2)
+    real = Gaussian.fit(rng.normal(size=(300, WIDTH)))
+    draws = [fid_jackknife(real, rng.normal(shift, size=(100, WIDTH))) for _ in range(TRIALS)]
+    truth = np.mean([draw.value for draw in draws])
+    assert 0.92 <= covers([error_interval(draw.value, draw.standard_error) for draw in draws], truth) <= most
+    found = [
+        Measurement(section="s", candidate="c", metric="fid", n=100, value=d.value, standard_error=d.standard_error)
+        for d in draws
+    ]
+    assert 0.92 <= np.mean([compare(a, b).too_close for a, b in zip(found, np.roll(found, 1), strict=True)]) <= most
 
 
-def test_the_mean_over_draws_and_the_difference_of_two():
+def test_the_mean_over_draws():
     """The truth is the metric's mean over all draws of that size, against the one fixed reference."""
     rng = np.random.default_rng(3)
     real = rng.normal(size=(100, 4))
     values = np.array([fid(real, rng.normal(0.3, size=(80, 4))) for _ in range(5000)])
     groups = values.reshape(-1, 5)
     assert 0.92 <= covers([error_interval(g.mean(), g.std(ddof=1) / 5**0.5, 4) for g in groups], values.mean()) <= 0.98
-    assert (
-        0.92 <= covers([welch_difference(a, b + 1)[1:] for a, b in zip(groups, groups[::-1], strict=True)], -1) <= 0.98
-    )
