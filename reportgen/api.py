@@ -104,7 +104,8 @@ def _draws_in(samples: Any) -> list[Any]:
 
 
 def _candidates_in(suite: str, given: Any) -> list[Any]:
-    if isinstance(given, Mapping) and not {"path", "generator"} & set(given):
+    is_sweep = isinstance(given, Mapping) and _is_path(given.get("sweep")) and "{" in os.fspath(given["sweep"])
+    if isinstance(given, Mapping) and not is_sweep and not {"path", "generator"} & set(given):
         return [{"name": name, "path": _draws_in(samples)} for name, samples in given.items()]
     if isinstance(given, list | tuple):
         is_several = all(
@@ -125,6 +126,7 @@ def images(
     reference: ImageSetLike | None,
     *sets: Any,
     candidates: Any = None,
+    sweep: PathLike | Sequence[PathLike] | None = None,
     training: ImageSetLike | None = None,
     holdout: ImageSetLike | None = None,
     encoders: Encoders | None = None,
@@ -160,7 +162,8 @@ def images(
 
     A set is a path, a glob, an array, a tensor, a list or iterator of pictures, a torch `Dataset` or `DataLoader`,
     or a Hugging Face `Dataset`. A mapping gives names: `images(real, {"epoch 3": samples})`. There a list of
-    batches is one set, while a bare list of them is a candidate each.
+    batches is one set, while a bare list of them is a candidate each. `sweep="ckpt/step-{step}.npz"` adds a
+    candidate for each match.
     """
     return _run_suite("images", sets, given_keys(locals(), "sets"))
 

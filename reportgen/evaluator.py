@@ -10,6 +10,7 @@ from typing import Any, cast
 from reportgen.api import Encoders, Gates, ImageSetLike, Metrics, PathLike, checked_plan, given_keys, split_keys
 from reportgen.core.distributed import callers_team
 from reportgen.core.errors import InputError
+from reportgen.core.params import name_of
 from reportgen.core.results import Results
 from reportgen.core.warning import ReportgenWarning, warn_of_section
 from reportgen.inputs.batches import BatchReader
@@ -100,11 +101,7 @@ class Evaluator:
         recording = self._pooled() if all_ranks else self._recording
         if not recording.entries:
             raise InputError("there is nothing to compute; call update first")
-        name = (
-            name
-            or ", ".join(f"{key}={value}" for key, value in self._plain(params).items())
-            or f"candidate {len(self._candidates) + 1}"
-        )
+        name = name or name_of(self._plain(params)) or f"candidate {len(self._candidates) + 1}"
         source = RecordedSource(recording, self._reader.described(name, len(recording.entries)))
         values = self._values(name, GivenSet.open(source))
         recording.move_to_disk()

@@ -18,6 +18,7 @@ from reportgen.core.gates import Gate
 from reportgen.core.progress import log
 from reportgen.core.results import About, Change, Declaration, InputRecord, Record, Replacement, Section, WeightsRecord
 from reportgen.core.store import load_results
+from reportgen.inputs.patterns import fields_in
 from reportgen.inputs.sources import sources_in
 from reportgen.measuring import input_record
 from reportgen.plan import Plan
@@ -81,12 +82,22 @@ def plan_changes(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
     return changes_between(_with_encoder_order(old), _with_encoder_order(new))
 
 
+def _as_declared(candidate: dict[str, Any]) -> dict[str, Any]:
+    """A sweep declares its pattern, whatever that comes to match. Its candidates then share their entries."""
+    if not (pattern := candidate.get("matched_by")):
+        return candidate
+    fixed = {key: value for key, value in candidate.get("params", {}).items() if key not in fields_in(pattern)}
+    return candidate | {"name": pattern, "path": [pattern], "params": fixed}
+
+
 def plan_entries(record: dict[str, Any]) -> dict[str, Any]:
     """Every key of a recorded plan that bears on the decision, with sections under their own names."""
     suites = [key for key in record if key in suite_names()]
     sections = {section["name"]: section for suite in suites for section in record[suite]}
     top = {key: value for key, value in record.items() if key not in _PRESENTATION and key not in suites}
     own = {name: {k: v for k, v in keys.items() if k not in ("name", "title")} for name, keys in sections.items()}
+    for keys in own.values():
+        keys["candidates"] = [*map(_as_declared, keys["candidates"])]
     return dict(flattened(top)) | dict(flattened(own))
 
 

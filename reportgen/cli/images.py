@@ -24,7 +24,13 @@ samples_option = click.option(
 
 @click.command()
 @click.argument("reference")
-@click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
+@click.argument("candidates", nargs=-1, metavar="[CANDIDATE]...")
+@click.option(
+    "--sweep",
+    multiple=True,
+    metavar="PATTERN",
+    help="A candidate for each match of 'ckpt/step-{step}.npz'. Repeatable.",
+)
 @click.option("--training", metavar="SET", help="The training set, to look for copies of it.")
 @click.option("--holdout", metavar="SET", help="Real images outside the training set, to calibrate that search.")
 @click.option("--encoder", "encoders", multiple=True, metavar="NAME", help=f"{_ENCODERS} Repeatable.")
@@ -44,6 +50,8 @@ def images(candidates: tuple[str, ...], **flags: Any) -> None:
 
     A set is a folder, a file, a quoted glob such as 'out/*_fake.png', or FILE.npz::KEY.
     """
+    if not candidates and not flags["sweep"]:
+        raise click.UsageError("Missing argument 'CANDIDATE...' or option '--sweep'.")
     run_suite("images", candidates, flags)
 
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Get
 T = TypeVar("T")
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]
@@ -20,7 +20,7 @@ class _BracketsOptional:
         return {"anyOf": [as_list, as_list["items"]]}
 
 
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list), _BracketsOptional()]
+OneOrMore = Annotated[list[T], BeforeValidator(as_list), _BracketsOptional()]
 """A list, where a single item may be written without brackets."""
 
 

@@ -140,6 +140,8 @@ class CandidateRecord(Record):
     origin: Origin = "unstated"
     description: str = ""
     params: dict[str, int | float | str] = {}
+    series: str = ""
+    """The curve that it lies on, where several sweeps have the same parameters."""
     task: str | None = None
     """What its samples show it to do, in the hub's words. None where nothing says that it is conditional."""
     lost_to: str | None = None

@@ -24,7 +24,7 @@ def printable(name: str) -> str:
     return name.encode("utf-8", "replace").decode()
 
 
-def _is_written_by_reportgen(folder: Path) -> bool:
+def is_written_by_reportgen(folder: Path) -> bool:
     """A report or a cache, also where it was copied without its hidden files."""
     marks = ([".reportgen"], [CACHE_MARKER], ["results.json", "data", "tables"], ["assets/results.json"])
     return any(all((folder / name).exists() for name in names) for names in marks)
@@ -58,7 +58,7 @@ def walk(folder: Path, without: Collection[str] = (), pattern: str = "**") -> Wa
                         found.files.append(name)
                 elif not may_hold_matches(pattern, name):
                     continue
-                elif _is_written_by_reportgen(Path(entry.path)):
+                elif is_written_by_reportgen(Path(entry.path)):
                     found.reports.append(name)
                 else:
                     visit(Path(entry.path), f"{name}/", ancestors | {real})

@@ -1,8 +1,6 @@
 """What the plan says about any suite."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
@@ -10,7 +8,9 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainSerializer,
+    ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     WithJsonSchema,
     field_validator,
     model_validator,
@@ -18,11 +18,13 @@ from pydantic import (
 
 from reportgen.core.errors import suggest
 from reportgen.core.gates import Gate
-from reportgen.core.models import OneOrMore, PlanModel, annotation_parts
+from reportgen.core.models import OneOrMore, PlanModel, annotation_parts, as_list
+from reportgen.core.params import Value, as_value, name_of, sorted_by_value
 from reportgen.core.results import CandidateRecord, Measurement, Origin
 from reportgen.inputs.sources import Source
 from reportgen.suites import suite_named
 from reportgen.suites.metric import Metric
+from reportgen.suites.sweeps import series_of, sweep_in
 
 WrittenGate = Annotated[
     Gate,
@@ -31,16 +33,20 @@ WrittenGate = Annotated[
 ]
 
 
-def _as_number(value: Any) -> Any:
-    """A plan's scalars arrive as text, and a sweep sorts by value."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            if isinstance(value, str) and math.isfinite(number := kind(value)):
-                return number
-    return value.item() if hasattr(value, "item") else value
+Param = Annotated[Value, BeforeValidator(as_value)]
 
 
-Param = Annotated[int | float | str, BeforeValidator(_as_number)]
+def _is_empty(value: Any) -> bool:
+    return not value
+
+
+def _by_written_place(error: ValidationError, places: Sequence[int]) -> ValidationError:
+    """Errors at the place of what the user wrote, and once for a sweep, not once for each of its candidates."""
+    distinct: dict[Any, Any] = {}
+    for found in error.errors():
+        location = (places[int(found["loc"][0])], *found["loc"][1:]) if found["loc"] else ()
+        distinct.setdefault((location, found["msg"]), {**found, "loc": location})
+    return ValidationError.from_exception_data(error.title, list(distinct.values()))
 
 
 class Candidate(PlanModel):
@@ -48,14 +54,20 @@ class Candidate(PlanModel):
 
     path: OneOrMore[Source] = Field(default_factory=list)
     """The samples. Several paths are independent draws of one model, and are reported as their mean."""
+    sweep: str = Field("", exclude=True)
+    """In place of `path`: a path with fields, such as `'ckpt/step-{step}.npz'`. Each match is a candidate."""
     name: str = Field("", max_length=200)
-    """Defaults to the file stem or folder name."""
+    """Defaults to the file stem or folder name. A sweep's goes before the parameters, or holds fields itself."""
     origin: Origin = "unstated"
     """Constructed sets show how a measure can be fooled: they are never recommended and never fail a run."""
     description: str = ""
     """Shown beside the name."""
-    params: dict[str, Param] = Field(default_factory=dict)
+    params: dict[str, Param] = Field(default_factory=dict, exclude_if=_is_empty)
     """What sets it apart in a sweep, such as `{step: 1000}`."""
+    series: str = Field("", max_length=200, exclude_if=_is_empty)
+    """The curve that it lies on, where several sweeps have the same parameters. Defaults to a sweep's `name`."""
+    matched_by: str = Field("", exclude_if=_is_empty)
+    """Filled in by reportgen: the `sweep` that found it."""
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -64,6 +76,8 @@ class Candidate(PlanModel):
     @property
     def default_name(self) -> str | None:
         """None where there is nothing to judge."""
+        if self.matched_by and (self.params or self.series):
+            return name_of(self.params, self.series)
         return self.path[0].stem if self.path else None
 
     @model_validator(mode="after")
@@ -135,6 +149,41 @@ class SuiteSettings(PlanModel):
             raise ValueError("\n".join(problems))
         return gates
 
+    @field_validator("candidates", mode="wrap")
+    @classmethod
+    def _expand_sweeps(cls, written: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        listed = as_list(written)
+        sweeps, problems = {}, []
+        for place, item in enumerate(listed):
+            try:
+                if sweep := sweep_in(item, info.context or {}):
+                    sweeps[place] = sweep
+            except ValueError as error:
+                problems.append(str(error))
+        if problems:
+            raise ValueError("\n".join(problems))
+        expanded = {place: own.candidates(series_of(own, [*sweeps.values()])) for place, own in sweeps.items()}
+        items = [(place, one) for place, item in enumerate(listed) for one in expanded.get(place, [item])]
+        try:
+            return sorted_by_value(validate([item for _, item in items]))
+        except ValidationError as error:
+            if not sweeps:
+                raise
+            raise _by_written_place(error, [place for place, _ in items]) from None
+
+    @model_validator(mode="after")
+    def _sweeps_skip_real_sets(self) -> Self:
+        """`{model}.npz` also matches `real.npz` beside them."""
+        real = {source.path.resolve() for source in self.real_sets() if source.path}
+        self.candidates = [
+            candidate
+            for candidate in self.candidates
+            if not (candidate.matched_by and any(s.path and s.path.resolve() in real for s in candidate.path))
+        ]
+        if not self.candidates:
+            raise ValueError("the sweep matches only the real sets, so there is no candidate")
+        return self
+
     @field_validator("gates", mode="before")
     @classmethod
     def _read_gates(cls, written: Any, info: ValidationInfo) -> list[Gate]:
@@ -203,7 +252,7 @@ class SuiteSettings(PlanModel):
     def judged(self) -> list[CandidateRecord]:
         """Whom the gates apply to."""
         return [
-            CandidateRecord(name=c.name, origin=c.origin, description=c.description, params=c.params)
+            CandidateRecord(name=c.name, origin=c.origin, description=c.description, params=c.params, series=c.series)
             for c in self.candidates
         ]
 

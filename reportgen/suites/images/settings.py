@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
+    GetJsonSchemaHandler,
     PlainSerializer,
     PlainValidator,
+    PositiveInt,
     PrivateAttr,
     ValidationError,
     ValidationInfo,
@@ -16,7 +18,8 @@ from pydantic import (
 )
 
 from reportgen.core.errors import InputError, suggest
-from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, plain_key
+from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, as_list, plain_key
+from reportgen.core.params import name_of
 from reportgen.core.results import Measurement
 from reportgen.inputs.code import Code
 from reportgen.inputs.pixel_ranges import StatedRange
@@ -87,8 +90,16 @@ class EncoderChoice(PlanModel):
         return self.python.name if self.python else self.onnx.stem if self.onnx else self.name
 
 
+class _Listable:
+    """For the schema only: a list has become several candidates before a generator is validated."""
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        options = handler(core)["anyOf"]
+        return {"anyOf": [*options, {"type": "array", "items": options[0]}]}
+
+
 class Generator(PlanModel):
-    """A model to sample from, once for each seed."""
+    """A model to sample from, once for each seed. Lists of settings make a candidate of each combination."""
 
     model: str = Field("", pattern=f"^({HUB_ID})?$")
     """A diffusers pipeline on the Hugging Face hub, such as `google/ddpm-cifar10-32`."""
@@ -100,14 +111,14 @@ class Generator(PlanModel):
     """Pictures for each seed."""
     seeds: Annotated[OneOrMore[Annotated[int, Field(ge=0)]], DISTINCT_SEEDS] = Field(default_factory=list)
     """Defaults to the plan's seeds."""
-    scheduler: Literal["ddim", "ddpm", "pndm", "dpm-solver", "euler", "unipc"] | None = None
-    """Defaults to the pipeline's own."""
-    steps: int | None = Field(None, ge=1)
-    """Denoising steps. Defaults to the pipeline's own."""
+    scheduler: Annotated[Literal["ddim", "ddpm", "pndm", "dpm-solver", "euler", "unipc"] | None, _Listable()] = None
+    """One, or a list to sweep. Defaults to the pipeline's own."""
+    steps: Annotated[PositiveInt | None, _Listable()] = None
+    """Denoising steps, or a list to sweep. Defaults to the pipeline's own."""
     prompts: OneOrMore[str] = Field(default_factory=list)
     """For a text-to-image pipeline; used in turn."""
-    guidance_scale: float | None = None
-    """Passed to the pipeline."""
+    guidance_scale: Annotated[float | None, _Listable()] = None
+    """Passed to the pipeline. One, or a list to sweep."""
     batch_size: int = Field(16, ge=1)
     """Pictures drawn, and saved, at a time."""
 
@@ -129,7 +140,9 @@ class ImageCandidate(Candidate):
 
     @property
     def default_name(self) -> str | None:
-        return self.generator.label if self.generator else super().default_name
+        if not self.generator:
+            return super().default_name
+        return name_of(self.params, self.series) if self.params else self.generator.label
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -181,7 +194,9 @@ class Settings(SuiteSettings, _ListsMetrics):
     reference: Source | None = None
     """The real images, their features, or their statistics."""
     candidates: OneOrMore[ImageCandidate] = Field(min_length=1)  # type: ignore[assignment]
-    """The sets to judge."""
+    """The sets to judge. With `sweep`, there need be no other."""
+    sweep: OneOrMore[str] = Field(default_factory=list, exclude=True)
+    """Paths with fields, such as `'ckpt/step-{step}.npz'`. Each is short for a candidate with that `sweep`."""
     training: Source | None = None
     """The generator's training set, to look for copies of it."""
     holdout: Source | None = None
@@ -217,6 +232,24 @@ class Settings(SuiteSettings, _ListsMetrics):
     def metrics_known(cls, validated: Mapping[str, Any]) -> dict[str, Metric]:
         own = (choice.metric for choice in validated.get("metrics", ()) if isinstance(choice, OwnMetric))
         return super().metrics_known(validated) | {metric.key: metric for metric in own}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sweeps_as_candidates(cls, written: Any) -> Any:
+        names = {plain_key(key): key for key in written} if isinstance(written, Mapping) else {}
+        if "sweep" not in names:
+            return written
+        keys = dict(written)
+        patterns, others = (as_list(keys.pop(names.get(key), None)) for key in ("sweep", "candidates"))
+        return keys | {"candidates": [*others, *({"sweep": pattern} for pattern in patterns)]}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = super().__get_pydantic_json_schema__(core, handler)
+        own = handler.resolve_ref_schema(schema)
+        own.pop("required", None)
+        own["anyOf"] = [{"required": [key]} for key in ("candidates", "sweep")]
+        return schema
 
     @field_validator("metrics", mode="before")
     @classmethod
