@@ -16,6 +16,41 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that skips, unless it is marked `hardware`.")
+
+
+def _fail_if_skipped(report, node):
+    is_skip = report.skipped and not hasattr(report, "wasxfail")
+    if is_skip and node.config.getoption("no_skips") and not node.get_closest_marker("hardware"):
+        *_, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"Only a test marked `hardware` may skip. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return _fail_if_skipped((yield), item)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _fail_if_skipped((yield), collector)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The real data is no part of the repository, so its tests are left out where it is absent."""
+    if not DATA.is_dir():
+        left_out = [item for item in items if "shared" in item.fixturenames or item.get_closest_marker("real_data")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not DATA.is_dir():
+        terminalreporter.write_line(f"The tests on real data did not run: {DATA} is absent. Set REPORTGEN_DATA.")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
     """One cache for the session, so that each network is converted once."""
@@ -38,8 +73,7 @@ def empty_cache(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared():
-    if not DATA.is_dir():
-        pytest.skip("the real test data is not beside this checkout")
+    """The real data. A test that asks for it only while running must be marked `real_data`."""
     return DATA
 
 

@@ -13,7 +13,7 @@ from reportgen.networks.runners import run_encoder
 from reportgen.review.verifying import verify
 from tests.support import pictures, saved, torchrun, write_folder, write_tiny_pipeline
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+pytestmark = [pytest.mark.hardware, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")]
 
 
 def on_both(function, *arguments, **keys):

@@ -19,6 +19,7 @@ from torch.nn import functional
 from torch_fidelity import feature_extractor_vgg16
 from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
 from torch_fidelity.interpolate_compat_tensorflow import interpolate_bilinear_2d_like_tensorflow1x
+from torchmetrics.image.fid import NoTrainInceptionV3
 
 import reportgen
 from reportgen.inputs.image_sets import open_images
@@ -67,6 +68,14 @@ def test_inception_matches_pytorch_fid(stand_in, monkeypatch):
     peer = pytorch_fid.inception.InceptionV3().eval()
     expected = torch.cat([peer(as_tensor(photo) / 255)[0].flatten(1) for photo in PHOTOS])
     assert_close(ours(load_encoder("inception-2015", stand_in, "pytorch-fid", spatial=True))[0], expected)
+
+
+def test_inception_matches_torchmetrics_only_without_its_antialiasing(stand_in):
+    peer = NoTrainInceptionV3("peer", ["2048"], stand_in, antialias=False)
+    found = ours(load_encoder("inception-2015", stand_in, spatial=True), PHOTOS[:1])[0]
+    assert_close(found, peer(as_tensor(PHOTOS[0])))
+    peer.use_antialias = True
+    assert np.abs(found - peer(as_tensor(PHOTOS[0])).numpy()).max() > 0.01
 
 
 @pytest.mark.parametrize("photo", PHOTOS, ids=["large", "small", "same"])

@@ -42,7 +42,7 @@ def rows(table):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("published", [False, True])
+@pytest.mark.parametrize("published", [False, pytest.param(True, marks=pytest.mark.real_data)])
 def test_patterns_are_learnt_from_the_reference(published, request, random):
     folder = published and request.getfixturevalue("shared") / "scm-patterns"
     masks = rules.published_masks(folder) if published else OUR_MASKS

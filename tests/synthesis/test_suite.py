@@ -12,7 +12,6 @@ import reportgen
 from reportgen.core.cache import without_cache
 from reportgen.core.errors import InputError
 from reportgen.core.store import load_results
-from reportgen.networks.weights import local_hub_file
 from reportgen.suites.synthesis.targets import Target
 
 VGG19, VGG16 = "timm/vgg19.tv_in1k", "timm/vgg16.tv_in1k"
@@ -41,7 +40,6 @@ def test_sgd_is_the_classic_recipe(digit_file, seeded_vgg):
     assert results.sections[0].weights[0].custom
 
 
-@pytest.mark.skipif(not local_hub_file(VGG16, "model.safetensors"), reason="VGG-16 is not on this machine")
 def test_the_default_rebuilds_an_eight_with_real_weights(digit_file):
     results = run(digit_file("eight.png"), network="vgg16", steps=None)
     assert 3 < results.value("eight", "initial_loss") < 4

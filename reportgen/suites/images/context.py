@@ -65,6 +65,19 @@ class Context:
         )
         return Undefined(reason, len(self.samples))
 
+    def lacks_neighbours(self, neighbours: Neighbours) -> Undefined | None:
+        """Where a set is cut to so few samples that none has a k-th neighbour."""
+        limit = self._pair_limit(neighbours)
+        if limit > neighbours.k:
+            return None
+        return Undefined(f"k = {neighbours.k} needs more than the {limit} samples compared a side", len(self.samples))
+
+    def _pair_limit(self, neighbours: Neighbours | None) -> int:
+        limit = self.real.settings.neighbour_samples
+        if neighbours and neighbours.equal_sides:
+            return min(limit, neighbours.equal_sides, len(self.reference), len(self.samples))
+        return limit
+
     def for_pairs(self, side: EncodedSet) -> np.ndarray:
         """A set's features, or those of a seeded subset where all pairs would be too many."""
         self.is_cut |= len(side) > self.real.settings.neighbour_samples
@@ -72,11 +85,8 @@ class Context:
 
     def pairing(self, neighbours: Neighbours | None = None, **ks: int) -> Pairing:
         """The pass over all pairs. With their default parameters, KID and the four neighbour metrics share one."""
-        sizes = len(self.reference), len(self.samples)
-        limit = self.real.settings.neighbour_samples
-        if neighbours and neighbours.equal_sides:
-            limit = min(limit, neighbours.equal_sides, *sizes)
-        self.is_cut |= max(sizes) > limit == self.real.settings.neighbour_samples
+        limit = self._pair_limit(neighbours)
+        self.is_cut |= max(len(self.reference), len(self.samples)) > limit == self.real.settings.neighbour_samples
         radii = Radii(strict=bool(neighbours and neighbours.strict), **ks)
         if (limit, radii) not in self.pairings:
             k, backend = max(DENSITY_K, radii.precision_k, radii.density_k), self.real.backend

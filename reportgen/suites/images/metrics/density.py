@@ -7,7 +7,7 @@ from reportgen.suites.metric import Metric, Result
 
 
 def compute(context: Context, neighbours: Neighbours) -> Result:
-    if lacking := context.lacks_reference(neighbours.k + 1):
+    if lacking := context.lacks_reference(neighbours.k + 1) or context.lacks_neighbours(neighbours):
         return lacking
     pairing = context.pairing(neighbours, density_k=neighbours.k)
     crowding = pairing.cross.crowding

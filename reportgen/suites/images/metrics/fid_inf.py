@@ -28,6 +28,7 @@ METRIC = Metric(
     compute,
     needs=("features", "reference"),
     least_samples=20,
+    presets={"dgm-eval": {}},
     is_default=False,
     position=90,
 )

@@ -7,7 +7,8 @@ from reportgen.suites.metric import Metric, Result
 
 
 def compute(context: Context, neighbours: Neighbours) -> Result:
-    if lacking := context.lacks_samples(neighbours.k + 1) or context.lacks_reference(1):
+    lacking = context.lacks_samples(neighbours.k + 1) or context.lacks_reference(1)
+    if lacking := lacking or context.lacks_neighbours(neighbours):
         return lacking
     pairing = context.pairing(neighbours, precision_k=neighbours.k)
     return context.share_of_pairs(pairing, pairing.cross.recalled, context.reference)
