@@ -48,6 +48,7 @@ def run(
     *,
     allow_code: bool = False,
     gates: Gates | None = None,
+    baseline: PathLike | None = None,
     title: str | None = None,
     intended_use: str | None = None,
     human_checks: str | Sequence[str] | None = None,
@@ -74,12 +75,19 @@ def load(report: PathLike = "report") -> Results:
     return open_results(Path(report).expanduser())
 
 
-def checked_plan(plan: PathLike | Mapping[str, Any], options: Mapping[str, Any], allow_code: bool) -> Plan:
+def plan_overrides(options: Mapping[str, Any]) -> dict[str, Any]:
     overrides = dict(options)
     if "seed" in overrides:
         overrides["seeds"] = [overrides.pop("seed")]
-    if overrides.get("out") is not None:  # Unlike the plan's own key, this starts from the working folder.
+    if overrides.get("out") is not None:  # Unlike the plan's own keys, these start from the working folder.
         overrides["out"] = Path(overrides["out"]).expanduser().absolute()
+    if overrides.get("baseline") and _is_path(overrides["baseline"]):
+        overrides["baseline"] = Path(overrides["baseline"]).expanduser().absolute()
+    return overrides
+
+
+def checked_plan(plan: PathLike | Mapping[str, Any], options: Mapping[str, Any], allow_code: bool) -> Plan:
+    overrides = plan_overrides(options)
     if isinstance(plan, Mapping):
         return build_plan(plan, Path.cwd(), overrides, allow_code=allow_code)
     return load_plan(Path(plan), overrides, allow_code=allow_code)
@@ -143,6 +151,7 @@ def images(
     least_samples: int | None = None,
     explain: bool | None = None,
     gates: Gates | None = None,
+    baseline: PathLike | None = None,
     rank_by: str | None = None,
     name: str | None = None,
     title: str | None = None,
@@ -183,6 +192,7 @@ def coverage(
     prefixes: int | Sequence[int] | None = None,
     contract: Literal["broad-coverage"] | None = None,
     gates: Gates | None = None,
+    baseline: PathLike | None = None,
     rank_by: str | None = None,
     name: str | None = None,
     title: str | None = None,
@@ -211,6 +221,7 @@ def scm(
     fid: int | None = None,
     encoder: str | None = None,
     gates: Gates | None = None,
+    baseline: PathLike | None = None,
     rank_by: str | None = None,
     name: str | None = None,
     title: str | None = None,
@@ -241,6 +252,7 @@ def gallery(
     trust_anchors: PathLike | None = None,
     show_prompts: bool | None = None,
     gates: Gates | None = None,
+    baseline: PathLike | None = None,
     rank_by: str | None = None,
     name: str | None = None,
     title: str | None = None,
@@ -275,6 +287,7 @@ def synthesis(
     invert: bool | None = None,
     starts: int | None = None,
     gates: Gates | None = None,
+    baseline: PathLike | None = None,
     rank_by: str | None = None,
     name: str | None = None,
     title: str | None = None,

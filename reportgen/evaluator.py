@@ -149,6 +149,7 @@ class Evaluator:
         title: str | None = None,
         intended_use: str | None = None,
         gates: Gates | None = None,
+        baseline: PathLike | None = None,
         human_checks: str | Sequence[str] | None = None,
         show_sources: bool | None = None,
         explain: bool | None = None,

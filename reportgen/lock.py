@@ -12,11 +12,13 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
+from reportgen.baseline import baseline_entries, read_baselines
+from reportgen.conditions import changes_between, flattened, hash_entries, is_candidate_input
 from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import replacing, write_text
 from reportgen.core.gates import Gate
 from reportgen.core.progress import log
-from reportgen.core.results import About, Change, Declaration, InputRecord, Record, Replacement, Section, WeightsRecord
+from reportgen.core.results import About, Change, Declaration, Record, Replacement, Section
 from reportgen.core.store import load_results
 from reportgen.inputs.patterns import fields_in
 from reportgen.inputs.sources import sources_in
@@ -25,7 +27,8 @@ from reportgen.plan import Plan
 from reportgen.suites import suite_named, suite_names
 
 LOCK_SCHEMA = 2
-_PRESENTATION = {"schema", "title", "device", "notes", "templates", "show_sources"}
+_PRESENTATION = {"schema", "title", "device", "notes", "templates", "show_sources", "baseline"}
+"""A baseline is locked by its values, wherever its folder lies."""
 _SECTION_ORDER = "sections"
 """Schema 1 recorded it, when the first section ranked the candidates."""
 _LATER_DEFAULTS = {"least_samples": 100}
@@ -43,24 +46,6 @@ class Lock(Record):
 
 def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of JSON by dotted key. Lists of plain values are leaves; items with a name are keyed by it."""
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from flattened(item, f"{key}.{name}" if key else name)
-    elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        for index, item in enumerate(value):
-            yield from flattened(
-                {k: v for k, v in item.items() if k != "name"}, f"{key}.{item.get('name') or index + 1}"
-            )
-    else:
-        yield key, value
-
-
-def changes_between(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
-    return [Change(key=key, old=old.get(key), new=new.get(key)) for key in old | new if old.get(key) != new.get(key)]
 
 
 def _with_encoder_order(entries: dict[str, Any]) -> dict[str, Any]:
@@ -101,17 +86,6 @@ def plan_entries(record: dict[str, Any]) -> dict[str, Any]:
     return dict(flattened(top)) | dict(flattened(own))
 
 
-def _is_candidate_input(key: str) -> bool:
-    return key.startswith("candidates.") and (".path." in key or key.endswith(".folder"))
-
-
-def hash_entries(section: str, inputs: list[InputRecord], weights: list[WeightsRecord]) -> dict[str, Any]:
-    data = {f"{section}.{found.key} (SHA-256)": found.sha256 for found in inputs if not _is_candidate_input(found.key)}
-    return data | {
-        f"{section}.weights.{found.network} (SHA-256)": found.sha256 for found in weights if not found.of_candidate
-    }
-
-
 def version_entries(section: str, gates: Iterable[Gate], metrics: Mapping[str, About]) -> dict[str, str]:
     """Editing a gated metric of one's own changes the gate."""
     versions = {gate.metric: metrics[gate.metric].version for gate in gates}
@@ -132,13 +106,14 @@ def freeze(plan: Plan, *, replace: bool = False) -> Path:
     """Write the lock beside the plan. The candidates' own samples need not exist yet, and are not hashed."""
     path = plan.lock_path
     assert path
-    declared = plan_entries(plan.record())
+    declared, baselines = plan_entries(plan.record()), read_baselines(plan)
     for settings in plan.sections:
-        inputs = [input_record(key, source) for key, source in sources_in(settings) if not _is_candidate_input(key)]
+        inputs = [input_record(key, source) for key, source in sources_in(settings) if not is_candidate_input(key)]
         weights = [found.record for found in suite_named(settings.suite).weights(settings)]
         declared |= hash_entries(settings.name, inputs, weights)
         abouts = {key: metric.about for key, metric in settings.catalog.items()}
         declared |= version_entries(settings.name, settings.all_gates(), abouts)
+        declared |= baseline_entries(settings.name, settings.all_gates(), baselines.get(settings.name))
     lock = Lock(frozen=timestamp(), declared=declared)
     if earlier := read_lock(path) if path.exists() else _lost_lock(path.absolute(), plan.out, lock):
         changes = plan_changes(earlier.declared, declared)
@@ -177,6 +152,7 @@ def _run_entries(record: dict[str, Any], sections: list[Section]) -> dict[str, A
     for section in sections:
         entries |= hash_entries(section.name, section.inputs, section.weights)
         entries |= version_entries(section.name, section.gates, section.metrics)
+        entries |= baseline_entries(section.name, section.gates, section.baseline)
     return entries
 
 

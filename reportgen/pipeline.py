@@ -6,13 +6,14 @@ import tempfile
 import time
 from pathlib import Path
 
+from reportgen.baseline import attach_baselines, read_baselines
 from reportgen.core.comparisons import compare_with_leaders
 from reportgen.core.decisions import decide_all
 from reportgen.core.distributed import torchrun_team
-from reportgen.core.errors import ReportgenError, SuiteError
+from reportgen.core.errors import InputError, ReportgenError, SuiteError
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.places import Places, remember_places
-from reportgen.core.results import Results
+from reportgen.core.results import Baseline, Results
 from reportgen.core.signatures import read_signatures, signed_checks
 from reportgen.core.store import CUSTOM, RESULTS_FILE, load_results, save_results
 from reportgen.core.verdicts import judge
@@ -31,15 +32,16 @@ EVERYTHING = (*PAGES, "data", "tables")
 
 def measure(plan: Plan, folder: Path) -> Results:
     """Run every section, saving tables, arrays and pictures under `folder`."""
-    results = _measure_once(plan, folder)
+    baselines = read_baselines(plan)
+    results = _measure_once(plan, baselines, folder)
     while bar_unqualified_leaders(plan, results):
         for name in (name for section in results.sections for name in section.files):
             (folder / name).unlink(missing_ok=True)
-        results = _measure_once(plan, folder)
+        results = _measure_once(plan, baselines, folder)
     return results
 
 
-def _measure_once(plan: Plan, folder: Path) -> Results:
+def _measure_once(plan: Plan, baselines: dict[str, Baseline], folder: Path) -> Results:
     started = time.perf_counter()
     device = resolve_device(plan.device)
     lock = read_lock(plan.lock_path) if plan.lock_path and plan.lock_path.exists() else None
@@ -48,6 +50,7 @@ def _measure_once(plan: Plan, folder: Path) -> Results:
     if all(section.error for section in sections):
         raise SuiteError("nothing could be measured, so no report was written; run with --verbose for the traceback")
     record = plan.record()
+    attach_baselines(baselines, record, sections)
     results = Results(
         created=timestamp(),
         plan=record,
@@ -93,6 +96,11 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
     if not save:
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
             return measure(plan, Path(scratch))
+    if plan.baseline and plan.baseline.folder and plan.baseline.folder.resolve() == plan.out.resolve():
+        raise InputError(
+            f"this run would replace its own baseline, {plan.baseline.label}, so that a failed run would pass when "
+            "repeated; choose another --out, or copy the baseline elsewhere"
+        )
     earlier = EarlierReport(plan.out)
     earlier.check_replaceable(plan.human_checks)
     with OwnedFolder(plan.out).replacing(EVERYTHING) as staging:

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from reportgen.core.errors import PlanError, suggest, too_new
 from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, annotation_parts
+from reportgen.inputs.baselines import BaselineReport
 from reportgen.inputs.sources import ELSEWHERE, Source
 from reportgen.inputs.yaml_files import read_yaml
 from reportgen.suites import suite_named, suite_names
@@ -44,6 +45,8 @@ class Plan(PlanModel):
     whose receipts reserve all rights."""
     human_checks: OneOrMore[str] = Field(default_factory=list)
     """What a person must confirm. Each holds every candidate at `review` until it is signed."""
+    baseline: BaselineReport | None = None
+    """An earlier report's folder, for gates such as `fid <= baseline + 5%`. `DIR::NAME` chooses its candidate."""
 
     notes: Source | None = None
     """A folder of your own Markdown. `index.md`, `images.md` and so on are set into the page of that name."""

@@ -11,6 +11,9 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 device_option = click.option("--device", metavar="auto|cpu|cuda[:N]|mps", help="Where networks run.  [default: auto]")
 seed_option = click.option("--seed", type=int, metavar="N", help="Seed of every shuffle and draw.  [default: 0]")
 allow_code_option = click.option("--allow-code", is_flag=True, help="Run the Python code that the plan names.")
+baseline_option = click.option(
+    "--baseline", metavar="REPORT_DIR", help="An earlier report, for gates such as 'fid <= baseline + 5%'."
+)
 show_sources_option = click.option(
     "--show-sources", is_flag=True, help="Show reference, training, holdout and rights-reserved pictures too."
 )
@@ -22,6 +25,7 @@ def measuring_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option(
             "--gate", "gates", multiple=True, metavar="GATE", help="A condition such as 'fid <= 30'. Repeatable."
         ),
+        baseline_option,
         device_option,
         seed_option,
         click.option("--no-site", is_flag=True, help="Save the results only."),

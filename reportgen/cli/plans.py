@@ -7,6 +7,7 @@ import click
 
 from reportgen.cli.measuring import (
     allow_code_option,
+    baseline_option,
     device_option,
     given,
     measuring_options,
@@ -77,13 +78,16 @@ def run(plan: Path, allow_code: bool, **flags: Any) -> None:
 @click.command()
 @plan_argument
 @click.option("--replace", is_flag=True, help="Replace a lock that declares something else.")
+@baseline_option
 @allow_code_option
-def freeze(plan: Path, replace: bool, allow_code: bool) -> None:
-    """Lock a plan's gates, settings, reference data and weights before seeing results."""
+def freeze(plan: Path, replace: bool, allow_code: bool, **flags: Any) -> None:
+    """Lock a plan's gates, settings, reference data, weights and baseline before seeing results."""
     from reportgen import lock
+    from reportgen.api import plan_overrides
     from reportgen.plan import load_plan
 
-    path = lock.freeze(load_plan(plan, allow_code=allow_code, freezing=True), replace=replace)
+    checked = load_plan(plan, plan_overrides(given(flags)), allow_code=allow_code, freezing=True)
+    path = lock.freeze(checked, replace=replace)
     say(f"Locked in {path}. Commit it: only then does it show that the gates came before the results.")
 
 

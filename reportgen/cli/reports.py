@@ -151,11 +151,21 @@ def sign(report: Path, by: str, numbers: tuple[int, ...], note: str, reject: boo
 @click.command()
 @click.argument("old", type=click.Path(path_type=Path), metavar="OLD_DIR")
 @click.argument("new", type=click.Path(path_type=Path), metavar="NEW_DIR")
-def diff(old: Path, new: Path) -> None:
+@click.option(
+    "--fail-on-worse",
+    is_flag=True,
+    help="Exit with 1 if a value is worse beyond noise, or else with 4 if one could not be compared.",
+)
+def diff(old: Path, new: Path, fail_on_worse: bool) -> None:
     """Print what changed between two reports, as Markdown."""
+    from reportgen.core.store import open_results
     from reportgen.review import diffing
+    from reportgen.review.regressions import find_regressions
 
-    click.echo(plain_lines(diffing.diff(old, new)).encode(), nl=False)
+    regressions = find_regressions(open_results(old), open_results(new)) if fail_on_worse else None
+    click.echo(plain_lines(diffing.diff(old, new, regressions)).encode(), nl=False)
+    if regressions:
+        raise SystemExit(regressions.exit_status)
 
 
 COMMANDS = (render, serve, publish, handout, card, verify, sign, diff)

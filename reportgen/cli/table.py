@@ -30,6 +30,7 @@ def table(
     out: Path | None,
 ) -> None:
     """Make a paper's table from one or several reports."""
+    from reportgen.conditions import conditions
     from reportgen.core.errors import InputError
     from reportgen.core.models import plain_key
     from reportgen.core.progress import log
@@ -38,7 +39,6 @@ def table(
     from reportgen.report.latex_table import table_latex
     from reportgen.report.paper_table import paper_table
     from reportgen.report.quoted import add_quoted
-    from reportgen.review import diffing
 
     reports = {}
     for folder in folders or (Path("report"),):
@@ -49,7 +49,7 @@ def table(
             log.warning("The section %s of %s failed, and is left out.", section.name, folder)
         reports[str(folder)] = results
     keys = [plain_key(key) for key in metrics.replace(",", " ").split()]
-    made = paper_table(reports, diffing.conditions, keys, candidates)
+    made = paper_table(reports, conditions, keys, candidates)
     if not made.columns:
         raise InputError("the reports hold no value of these metrics for these candidates")
     if quoted:

@@ -4,27 +4,24 @@ import math
 from collections.abc import Iterator
 
 from reportgen.core.decisions import contenders, decide_all, ranked
-from reportgen.core.intervals import interval_of
+from reportgen.core.intervals import difference_interval, interval_of
 from reportgen.core.results import Comparison, Measurement, Results
 
 
 def compare(first: Measurement, second: Measurement, level: float = 0.95) -> Comparison | None:
-    """Each value's own interval gives its part of the interval of the difference (Zou and Donner's MOVER).
-
-    The two are taken to be independent. Where they share noise, the interval is too wide.
-    """
+    """The two are taken to be independent. Where they share noise, the interval is too wide."""
     ours, theirs = interval_of(first, level), interval_of(second, level)
     if ours is None or theirs is None or first.value is None or second.value is None:
         return None
-    difference = first.value - second.value
+    low, high = difference_interval(first.value, ours, second.value, theirs)
     return Comparison(
         first=first.candidate,
         second=second.candidate,
         metric=first.metric,
         encoder=first.encoder,
-        difference=difference,
-        low=difference - math.hypot(first.value - ours[0], theirs[1] - second.value),
-        high=difference + math.hypot(ours[1] - first.value, second.value - theirs[0]),
+        difference=first.value - second.value,
+        low=low,
+        high=high,
     )
 
 

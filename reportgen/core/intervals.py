@@ -6,7 +6,7 @@ from statistics import NormalDist
 from reportgen.core.results import About, Measurement
 
 
-def wilson_interval(count: int, total: int, level: float = 0.95) -> tuple[float, float]:
+def wilson_interval(count: float, total: float, level: float = 0.95) -> tuple[float, float]:
     """The score interval for a share of independent samples (Wilson, 1927)."""
     z = NormalDist().inv_cdf((1 + level) / 2)
     centre = (count + z * z / 2) / (total + z * z)
@@ -57,6 +57,16 @@ def interval_of(found: Measurement, level: float = 0.95) -> tuple[float, float] 
     if binomial and found.standard_error == 0:  # Draws that agree exactly do not make a share certain.
         return binomial
     return max(low, 0.0), min(high, 1.0)
+
+
+def difference_interval(
+    first: float, around_first: tuple[float, float], second: float, around_second: tuple[float, float]
+) -> tuple[float, float]:
+    """Of `first - second`, from each independent value's own interval (Zou and Donner's MOVER)."""
+    return (
+        first - second - math.hypot(first - around_first[0], around_second[1] - second),
+        first - second + math.hypot(around_first[1] - first, second - around_second[0]),
+    )
 
 
 def shown_interval(found: Measurement, metric: About) -> tuple[float, float] | None:

@@ -119,6 +119,12 @@ class Measurement(Record):
     substitute: bool = False
     """The network was a stand-in for the default one, so no gate is decided with this value."""
 
+    def agrees_with(self, other: "Measurement") -> bool:
+        """Another order of the same samples moves the last digits."""
+        if self.value is None or other.value is None:
+            return (self.n, self.value) == (other.n, other.value)
+        return self.n == other.n and math.isclose(self.value, other.value, rel_tol=1e-6)
+
     @property
     def exact(self) -> Fraction | float | None:
         return Fraction(self.count, self.total) if self.count is not None and self.total else self.value
@@ -204,6 +210,32 @@ class WeightsRecord(Record):
     """The weights of a model that is judged, not of one that judges."""
 
 
+class Baseline(Record):
+    """What a section took from an earlier report, so that its verdicts need that report no more."""
+
+    created: str
+    digest: str
+    """Of the earlier report's results."""
+    counterparts: dict[str, str] = {}
+    """For each of this section's candidates that has one, the candidate of the earlier report that it is held to."""
+    measurements: list[Measurement] = []
+    """Those of the counterparts."""
+    conditions: dict[str, Any] = {}
+    """The settings and hashes behind them. Empty where the earlier report has no such section."""
+    versions: dict[str, str] = {}
+    """Of the metrics that have one."""
+    obstacles: dict[str, str] = {}
+    """By gated metric, why its values do not compare with this section's."""
+
+    def values_for(self, candidate: str, metric: str, encoder: str | None = None) -> list[Measurement]:
+        return [
+            found
+            for found in self.measurements
+            if (found.candidate, found.metric) == (self.counterparts.get(candidate), metric)
+            and encoder in (None, found.encoder)
+        ]
+
+
 class Section(Record):
     """One run of one suite. A plan may hold several of a suite."""
 
@@ -222,6 +254,7 @@ class Section(Record):
     finds_best: bool = False
     """Its candidates are a sweep, whether or not they have params, and those that clearly lose may be dropped."""
     holds: list[Hold] = []
+    baseline: Baseline | None = None
     metrics: dict[str, About]
     protocol: dict[str, str] = {}
     """How the numbers were made. Numbers compare only where this is equal."""

@@ -41,7 +41,7 @@ def _substantial(changes: list[Change]) -> list[dict[str, Any]]:
 
 
 def evidence_digest(results: Results) -> str:
-    """Of the plan, inputs, weights, numbers and holds. No timing or wording is in it, nor a number's last digits."""
+    """Of the plan, inputs, weights, numbers, holds and baseline: no timing or wording, nor a number's last digits."""
     declaration = results.declaration
     if results.schema_version == 1:  # Its signatures were given for this digest.
         changes = declaration and [change.model_dump() for change in declaration.changes]
@@ -67,6 +67,7 @@ def evidence_digest(results: Results) -> str:
             for m in results.measurements
             if m.metric not in TIMINGS
         ],
+        *([section.baseline.digest, section.baseline.counterparts] for section in results.sections if section.baseline),
     )
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from reportgen.core.gates import Gate
-from reportgen.core.intervals import interval_of
-from reportgen.core.results import Measurement, Results, Section, Status, Verdict
+from reportgen.core.intervals import difference_interval, interval_of
+from reportgen.core.results import Baseline, Measurement, Results, Section, Status, Verdict
 from reportgen.core.signatures import Signature
+from reportgen.core.sizes import sizes_mislead
 
 TRIPPED = "the review gate tripped"
 
@@ -14,7 +15,56 @@ def gated_measurement(results: Results, section: Section, candidate: str, gate: 
     return next(results.select(candidate, gate.metric, gate.encoder, section.name), None)
 
 
-def decide(gate: Gate, found: Measurement | None, least_samples: int = 0) -> tuple[Status, str | None]:
+def baseline_for(baseline: Baseline | None, found: Measurement) -> Measurement | str:
+    """The baseline's value that a measurement is held to, or why there is none."""
+    if baseline is None:
+        return "there is no baseline"
+    if found.metric in baseline.obstacles:
+        return baseline.obstacles[found.metric]
+    if found.candidate not in baseline.counterparts:
+        return "no candidate of the baseline stands for it"
+    values = baseline.values_for(found.candidate, found.metric)
+    earlier = next((value for value in values if value.encoder == found.encoder), None)
+    if earlier is None:
+        encoders = ", ".join(value.encoder for value in values if value.encoder)
+        return (
+            f"the baseline was measured with {encoders}, not {found.encoder}" if encoders else "the baseline lacks it"
+        )
+    if earlier.value is None:
+        return f"the baseline's value is undefined: {earlier.reason}"
+    if earlier.substitute:
+        return f"the baseline's value comes from {earlier.encoder}, a substitute for the default network"
+    if sizes_mislead(found, earlier):
+        return f"it moves with the number of samples, which was {earlier.n:,} in the baseline and is {found.n:,}"
+    return earlier
+
+
+def fixed_gate(gate: Gate, found: Measurement, earlier: Measurement) -> Gate:
+    """A relative gate with its threshold. Rounding alone never makes a value differ from its baseline."""
+    return gate.against((found if found.agrees_with(earlier) else earlier).exact or 0)
+
+
+def _doubt(gate: Gate, level: float, found: Measurement, earlier: Measurement | None) -> tuple[Status, str] | None:
+    """Why a gate cannot be decided at its level of confidence."""
+    interval = interval_of(found, level)
+    if interval is None:
+        return "unmeasured", "this value has no interval; give the candidate several independent draws"
+    if earlier is None:
+        if interval[0] < interval[1] and interval[0] <= gate.limit <= interval[1]:
+            return "inconclusive", f"its {level * 100:g}% interval straddles the threshold"
+        return None
+    if (theirs := interval_of(earlier, level)) is None:
+        return "unmeasured", "the baseline's value has no interval; measure it again, or from several draws"
+    least, limit, most = sorted(float(gate.against(value).limit) for value in (*theirs, earlier.value or 0))
+    low, high = difference_interval(found.value or 0, interval, limit, (least, most))
+    if low < high and low <= 0 <= high:
+        return "inconclusive", f"with the baseline's error, its {level * 100:g}% interval straddles the threshold"
+    return None
+
+
+def decide(
+    gate: Gate, found: Measurement | None, least_samples: int = 0, baseline: Baseline | None = None
+) -> tuple[Status, str | None]:
     """The status of one gate, with the reason where the value alone does not show it."""
     if found is None:
         return "unmeasured", "it was not measured"
@@ -22,16 +72,16 @@ def decide(gate: Gate, found: Measurement | None, least_samples: int = 0) -> tup
         return "unmeasured", found.reason
     if found.substitute:
         return "unmeasured", f"the value comes from {found.encoder}, a substitute for the default network"
-    if found.smaller_side is not None and found.smaller_side < least_samples:
-        return "inconclusive", f"it rests on {found.smaller_side:,} samples, and least_samples is {least_samples:,}"
-    if gate.level:
-        interval = interval_of(found, gate.level)
-        if interval is None:
-            return "unmeasured", "this value has no interval; give the candidate several independent draws"
-        low, high = interval
-        if low < high and low <= gate.limit <= high:
-            return "inconclusive", f"its {gate.level * 100:g}% interval straddles the threshold"
-    if not gate.admits(found.exact):
+    earlier = baseline_for(baseline, found) if gate.is_relative else None
+    if isinstance(earlier, str):
+        return "unmeasured", earlier
+    for subject, side in (("it", found), ("the baseline", earlier)):
+        if side and side.smaller_side is not None and side.smaller_side < least_samples:
+            sizes = f"{side.smaller_side:,} samples, and least_samples is {least_samples:,}"
+            return "inconclusive", f"{subject} rests on {sizes}"
+    if gate.level and (doubt := _doubt(gate, gate.level, found, earlier)):
+        return doubt
+    if not (fixed_gate(gate, found, earlier) if earlier else gate).admits(found.exact):
         return ("review", TRIPPED) if gate.review else ("fail", None)
     if found.left_out:
         return "review", f"it would pass, but leaves out {found.left_out} unreadable of its samples"
@@ -55,7 +105,7 @@ def judge(results: Results, signed: Mapping[str, Signature] | None = None) -> li
         for candidate in section.candidates:
             for gate in section.gates:
                 found = gated_measurement(results, section, candidate.name, gate)
-                status, reason = decide(gate, found, section.least_samples)
+                status, reason = decide(gate, found, section.least_samples, section.baseline)
                 if candidate.dropped:
                     status, reason = "unmeasured", f"it was dropped early, having lost to {candidate.lost_to}"
                 verdicts.append(

@@ -5,7 +5,7 @@ from fractions import Fraction
 from reportgen.core.gates import Gate
 from reportgen.core.intervals import shown_interval
 from reportgen.core.results import About, Measurement, Results, Verdict
-from reportgen.core.verdicts import gated_measurement
+from reportgen.core.verdicts import baseline_for, fixed_gate, gated_measurement
 
 UNDEFINED = "undefined"
 _SYMBOLS = {"<=": "≤", ">=": "≥", "==": "=", "<": "below", ">": "above"}
@@ -32,6 +32,10 @@ def _written(value: float | None, metric: About, extra_digits: int = 0) -> str:
     return percent(value, 3 + extra_digits) if metric.kind == "share" else number(value, 4 + extra_digits)
 
 
+def _read(text: str) -> Fraction:
+    return Fraction(text.replace(",", "").removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
 def shown_value(found: Measurement, metric: About) -> str:
     return _written(found.value, metric)
 
@@ -55,8 +59,10 @@ def shown_uncertainty(found: Measurement, metric: About) -> str:
 
 
 def shown_threshold(gate: Gate, metric: About) -> str:
-    as_typed = metric.kind != "share" or "/" in gate.threshold
+    as_typed = metric.kind != "share" or "/" in gate.threshold or gate.is_relative
     threshold = gate.threshold if as_typed else percent(float(gate.limit), 12)
+    if gate.is_relative and metric.kind == "share" and threshold.endswith("%"):
+        threshold += " of it"  # Not percentage points.
     level = f" at {percent(gate.level)} confidence" if gate.level else ""
     return f"{_SYMBOLS[gate.operator]} {threshold}{level}"
 
@@ -72,10 +78,23 @@ def value_against(found: Measurement, metric: About, gate: Gate) -> str:
         return UNDEFINED
     for extra_digits in range(14):
         text = _written(found.value, metric, extra_digits)
-        rounded = Fraction(text.replace(",", "").removesuffix("%")) / (100 if text.endswith("%") else 1)
-        if gate.admits(rounded) == gate.admits(found.exact):
+        if gate.admits(_read(text)) == gate.admits(found.exact):
             break
     return f"{text} ({found.count:,} of {found.total:,})" if found.total else text
+
+
+def value_against_baseline(found: Measurement, metric: About, gate: Gate, earlier: Measurement) -> str:
+    """The value and the threshold that the baseline gives, with enough digits to show which is greater."""
+    assert found.exact is not None
+    fixed = fixed_gate(gate, found, earlier)
+    for extra_digits in range(14):
+        value, limit, base = (
+            _written(each, metric, extra_digits) for each in (found.value, float(fixed.limit), earlier.value)
+        )
+        if fixed.model_copy(update={"threshold": str(_read(limit))}).admits(_read(value)) == fixed.admits(found.exact):
+            break
+    whose = "baseline" if earlier.candidate == found.candidate else f"baseline {earlier.candidate}"
+    return f"{value} (threshold {limit}; {whose}: {base})"
 
 
 def _gated(results: Results, verdict: Verdict) -> tuple[Gate, About, Measurement | None] | None:
@@ -96,5 +115,12 @@ def gate_name(results: Results, verdict: Verdict) -> str:
 
 def gate_value(results: Results, verdict: Verdict) -> str:
     """The value that a verdict on a gate rests on."""
-    gated = _gated(results, verdict)
-    return value_against(gated[2], gated[1], gated[0]) if gated and gated[2] else ""
+    gate, metric, found = _gated(results, verdict) or (None, None, None)
+    if not (gate and metric and found):
+        return ""
+    if not gate.is_relative:
+        return value_against(found, metric, gate)
+    earlier = baseline_for(results.section(found.section).baseline, found)
+    if isinstance(earlier, str) or found.exact is None:
+        return shown_value(found, metric)
+    return value_against_baseline(found, metric, gate, earlier)

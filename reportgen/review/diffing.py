@@ -1,19 +1,18 @@
 """What changed between two reports, as Markdown for a pull request."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from reportgen.conditions import changes_between, conditions, differences
 from reportgen.core.results import About, Change, Measurement, Results, Section
 from reportgen.core.store import load_results, was_edited
-from reportgen.lock import changes_between, flattened, hash_entries, plan_changes, plan_entries
+from reportgen.lock import plan_changes, plan_entries
 from reportgen.report.decisions import decisions_of
 from reportgen.report.numbers import number, shown_value
 from reportgen.report.pages import tidy
 from reportgen.report.templating import Templates
-from reportgen.suites import suite_named, suite_names
+from reportgen.review.regressions import Regressions
 
 
 @dataclass(frozen=True)
@@ -24,27 +23,6 @@ class SectionDiff:
     metrics: list[list[str]]
     unchanged: int
     verdicts: list[tuple[str, str, str, str]]
-
-
-def conditions(results: Results, section: Section) -> dict[str, Any]:
-    """What must be equal for two sections' numbers to compare: settings, and the hashes of real data and weights."""
-    free = suite_named(section.suite).settings.beside_protocol if section.suite in suite_names() else frozenset()
-    keys = next(keys for keys in results.plan[section.suite] if keys["name"] == section.name)
-    paths = [record.label for record in section.inputs]
-    settings = {
-        key: value
-        for key, value in flattened({k: v for k, v in keys.items() if k not in free})
-        if value and value not in paths
-    }
-    hashes = hash_entries(section.name, section.inputs, section.weights)
-    shortened = {key.removeprefix(f"{section.name}."): (sha or "")[:12] for key, sha in hashes.items()}
-    return {"suite": section.suite, **settings, **shortened}
-
-
-def _is_same(old: Measurement, new: Measurement) -> bool:
-    """Another order of the same samples moves the last digits."""
-    is_close = old.value is not None and new.value is not None and math.isclose(old.value, new.value, rel_tol=1e-6)
-    return old.n == new.n and (is_close or old.value == new.value)
 
 
 def _change(old: Measurement | None, new: Measurement | None, metric: About) -> str:
@@ -78,17 +56,20 @@ def _compare(old: Results, before: Section, new: Results, after: Section) -> Sec
                 if v.section == section.name
             }
         )
-    protocol = changes_between(conditions(old, before), conditions(new, after))
+    sides = conditions(old, before), conditions(new, after)
+    protocol = differences(*sides)
     rows, unchanged = [], 0
     for key in () if protocol else values[0] | values[1]:
         metric = (before.metrics | after.metrics)[key[1]]
         a, b = (side.get(key) for side in values)
-        if a and b and _is_same(a, b):
+        if a and b and a.agrees_with(b):
             unchanged += 1
         else:
             shown = (shown_value(found, metric) if found else "absent" for found in (a, b))
             is_redefined = a and b and before.metrics[key[1]].version != metric.version
             change = "not compared: the metric's code changed" if is_redefined else _change(a, b, metric)
+            if a and b and (own := differences(*sides, key[1])):
+                change = f"not compared: {own[0].key} differs"
             rows.append([key[0], metric.label + (f" ({key[2]})" if key[2] else ""), *shown, change])
     verdicts = [
         (
@@ -107,7 +88,7 @@ def _only_in(results: Results, other: Results) -> Iterator[str]:
     return (section.title for section in results.sections if section.name not in {s.name for s in other.sections})
 
 
-def diff(old_folder: Path, new_folder: Path) -> str:
+def diff(old_folder: Path, new_folder: Path, regressions: Regressions | None = None) -> str:
     old, new = load_results(old_folder), load_results(new_folder)
     earlier = {section.name: section for section in old.sections}
     text = Templates().render(
@@ -116,6 +97,7 @@ def diff(old_folder: Path, new_folder: Path) -> str:
         sections=[_compare(old, earlier[s.name], new, s) for s in new.sections if s.name in earlier],
         edited=[side for side, folder in (("old", old_folder), ("new", new_folder)) if was_edited(folder)],
         checks=changes_between(*({v.gate: v.status for v in side.verdicts if not v.section} for side in (old, new))),
+        regressions=regressions,
         removed=list(_only_in(old, new)),
         added=list(_only_in(new, old)),
         plan_changes=plan_changes(plan_entries(old.plan), plan_entries(new.plan)),

@@ -10,12 +10,16 @@ from typing import Any
 from reportgen.core.errors import InputError
 from reportgen.core.results import Results
 from reportgen.core.store import RESULTS_FILE, load_results
+from reportgen.inputs.baselines import BaselineReport
 from reportgen.review.locating import Located, find_inputs, find_project
 
 
 def saved_plan(results: Results, found: Iterable[Located]) -> dict[str, Any]:
-    """With each input's path on this machine in the place of its label."""
+    """With each input's path on this machine in the place of its label, and the baseline as it was recorded."""
     written = copy.deepcopy({key: value for key, value in results.plan.items() if key not in ("notes", "templates")})
+    if written.get("baseline"):
+        recorded = {section.name: section.baseline for section in results.sections if section.baseline}
+        written["baseline"] = BaselineReport(written["baseline"], recorded=recorded)
     try:
         sections = {keys["name"]: keys for section in results.sections for keys in written[section.suite]}
         for section, record, path, _ in found:

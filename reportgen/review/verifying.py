@@ -168,6 +168,7 @@ def _rules_of(results: Results) -> Facts:
     """What a section took from the plan, and the verdicts rest on."""
     for section in results.sections:
         rules = {"list of gates": [str(gate) for gate in section.gates], "rank_by": section.rank_by}
+        rules["mismatch with the baseline"] = str(section.baseline and section.baseline.obstacles)
         yield f"the section {section.name}", rules | {"least_samples": section.least_samples}
         yield from ((f"the origin of {c.name} in {section.name}", c.origin) for c in section.candidates)
 
