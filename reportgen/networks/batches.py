@@ -13,7 +13,7 @@ R = TypeVar("R")
 _MESSAGES = ("out of memory", "Invalid buffer size", "can't allocate memory", "not enough memory")
 
 
-def _is_out_of_memory(error: RuntimeError) -> bool:
+def is_out_of_memory(error: RuntimeError) -> bool:
     import torch
 
     return isinstance(error, torch.OutOfMemoryError) or any(message in str(error) for message in _MESSAGES)
@@ -33,7 +33,7 @@ class AdaptiveBatches:
             try:
                 result = work(batch)
             except RuntimeError as error:
-                if not _is_out_of_memory(error):
+                if not is_out_of_memory(error):
                     raise
                 if len(batch) == 1:
                     raise InputError(self.refusal) from error

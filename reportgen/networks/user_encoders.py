@@ -3,6 +3,8 @@
 import sys
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from reportgen.core.hashing import digest_of
 from reportgen.inputs.code import Code
 from reportgen.networks.encoders import Encoder, function_encoder
@@ -12,6 +14,14 @@ from reportgen.networks.preprocessing import Preprocessing
 @dataclass(frozen=True)
 class RawEncoder(Encoder):
     """Takes batches of the stored values, of any type and shape, in place of uint8 pictures."""
+
+
+def weight_sums(code: Code) -> np.ndarray:
+    """For a torch module, the summed size of each parameter, which any training changes. Otherwise empty."""
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(code.target, torch.nn.Module)):
+        return np.zeros(0)
+    return np.array([float(tensor.detach().float().abs().sum()) for tensor in code.target.parameters()])
 
 
 def user_encoder(code: Code, version: str, raw: bool) -> Encoder:

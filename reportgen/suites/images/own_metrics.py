@@ -18,6 +18,7 @@ from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.results import About, Question
 from reportgen.inputs.code import Code
 from reportgen.inputs.python_objects import as_array
+from reportgen.networks.batches import is_out_of_memory
 from reportgen.networks.encoders import Encoder, function_encoder
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.sets import encode
@@ -33,21 +34,34 @@ def _source_digest(function: Callable[..., Any]) -> str:
     return digest_of(code.co_code, code.co_names, [value for value in code.co_consts if not inspect.iscode(value)])[:12]
 
 
-def _scores(key: str, returned: Any, count: int | None) -> np.ndarray:
-    """One finite number for each of `count` samples, or with None a single one."""
+def _call(key: str, function: Callable[[], Any]) -> np.ndarray:
     try:
-        scores = as_array(returned).astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the metric {key} returned {type(returned).__name__}, not numbers") from error
-    if scores.size != (count or 1):
+        returned = function()
+    except Exception as error:  # The user's code may raise anything.
+        if isinstance(error, RuntimeError) and is_out_of_memory(error):
+            raise  # The batch is halved.
+        raise InputError(f"the metric {key} raised {type(error).__name__}: {error}") from error
+    with suppress(TypeError, ValueError):
+        if (scores := as_array(returned)).dtype.kind in "buif":
+            return scores.astype(np.float64)
+    raise InputError(f"the metric {key} returned {type(returned).__name__}, not numbers")
+
+
+def _one_each(key: str, scores: np.ndarray, count: int) -> np.ndarray:
+    if scores.size != count:
         raise InputError(f"the metric {key} returned shape {scores.shape} for {count} samples; give a score for each")
-    if not np.isfinite(scores).all():
-        raise InputError(f"the metric {key} returned NaN or infinite values")
     return scores.ravel()
+
+
+def _score_bytes(key: str, function: Callable[..., Any], batch: np.ndarray) -> np.ndarray:
+    """Features are finite float32. As its eight bytes, a score passes through them unrounded, and may be NaN."""
+    return _one_each(key, _call(key, partial(function, batch)), len(batch)).view(np.uint8).reshape(-1, 8)
 
 
 def _mean(key: str, scores: np.ndarray, kind: str, context: Context) -> Result:
     samples, n = context.samples, len(scores)
+    if undefined := int((~np.isfinite(scores)).sum()):
+        return Undefined(f"its function gave NaN or infinity for {undefined:,} of {n:,} samples", n)
     fields: dict[str, Any] = {"per_sample": {key: scores.tolist()}}
     fields["smaller_side"] = n if samples.total < len(samples.whole) else None
     if kind == "share":
@@ -77,7 +91,7 @@ class OfPictures:
                 real.seed,
                 real.settings.samples,
             )
-        return _mean(self.key, encoded.features[:][:, 0].astype(np.float64), self.kind, context)
+        return _mean(self.key, encoded.features[:].astype(np.uint8).view(np.float64).ravel(), self.kind, context)
 
 
 def _of_features(key: str, kind: str, function: Callable[..., Any], with_reference: bool, context: Context) -> Result:
@@ -85,10 +99,12 @@ def _of_features(key: str, kind: str, function: Callable[..., Any], with_referen
         return lacking
     # Copies, since other metrics go on to use the same rows.
     reference = {"reference": np.array(context.reference.features[:])} if with_reference else {}
-    returned = function(features=np.array(context.samples.features[:]), **reference)
-    if np.ndim(returned) == 0:
-        return context.whole_set(_scores(key, returned, None)[0], with_reference=with_reference)
-    return _mean(key, _scores(key, returned, len(context.samples)), kind, context)
+    scores = _call(key, partial(function, features=np.array(context.samples.features[:]), **reference))
+    if scores.ndim:
+        return _mean(key, _one_each(key, scores, len(context.samples)), kind, context)
+    if kind == "share" and (scores < 0 or scores > 1):
+        raise InputError(f"the metric {key} is a share, so it must lie from 0 to 1, and it returned {scores:g}")
+    return context.whole_set(float(scores), with_reference=with_reference)
 
 
 def _as_metric(function: Callable[..., Any], key: str, about: About, cacheable: bool) -> Metric:
@@ -97,7 +113,7 @@ def _as_metric(function: Callable[..., Any], key: str, about: About, cacheable: 
         needs = ("features", "reference") if "reference" in names else ("features",)
         compute: Any = partial(_of_features, key, about.kind, function, "reference" in names)
         return Metric(key, about, compute, needs, least_samples=1, is_default=False, cacheable=cacheable)
-    encoder = function_encoder(f"metric {key}", lambda batch: _scores(key, function(batch), len(batch)))
+    encoder = function_encoder(f"metric {key}", partial(_score_bytes, key, function))
     encoder = replace(encoder, variant=about.version, cacheable=True) if cacheable else encoder
     compute = OfPictures(key, about.kind, encoder)
     return Metric(key, about, compute, ("pictures",), least_samples=1, is_default=False, cacheable=cacheable)
@@ -118,13 +134,16 @@ def metric(
 
     A function of `pictures` gets uint8 NHWC batches, and returns a score for each picture. A function of `features`,
     and if it likes of `reference`, gets a row for each sample, and returns a score for each or one for the set.
-    Scores are averaged; for a `share` they are true or false. The function's name is the `key`.
+    Scores are averaged; for a `share` they are true or false. A NaN makes the metric undefined. The function's name
+    is the `key`.
 
     It runs afresh every time, unless it states a `version`. Then its results are kept until the version or the
     function's source changes.
     """
 
     def decorate(function: F) -> F:
+        if not inspect.isfunction(inspect.unwrap(function)):
+            raise PlanError(f"a metric is a function, and this is a {type(function).__name__}; call it from one")
         name = (key or function.__name__).lower()
         if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
             raise PlanError(f"'{name}' cannot be a metric's key; give a `key` of letters, digits and underscores")

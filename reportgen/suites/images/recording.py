@@ -1,9 +1,9 @@
 """Samples that were encoded as they were made. Their features are kept, and of their pictures only a few thumbnails."""
 
-import tempfile
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Recording:
     entries: list[Entry] = field(default_factory=list)
     outputs: dict[tuple[str, str], list[np.ndarray]] = field(default_factory=dict)
     """By encoder and output: blocks with a row for each readable entry."""
+    on_disk: dict[tuple[str, str], tuple[IO[bytes], int]] = field(default_factory=dict)
+    """The file and the offset of each output that was moved there."""
     thumbnails: dict[str, np.ndarray] = field(default_factory=dict)
     """By key, of the pictures that come first in the seeded order."""
 
@@ -65,20 +67,25 @@ class Recording:
         both = self.thumbnails | other.thumbnails
         self.thumbnails = {key: both[key] for key in self._first_keys(both)}
 
-    def move_to_disk(self) -> None:
-        """A long run keeps many of these. The system can drop a mapped file's pages at will."""
+    def move_to(self, file: IO[bytes]) -> None:
+        """A long run keeps many recordings. They share one file, since a process may open only so many."""
         for key, blocks in self.outputs.items():
-            with tempfile.TemporaryFile() as file:
-                for block in blocks:
-                    file.write(block.tobytes())
-                file.flush()
-                self.outputs[key] = [np.memmap(file, np.float32, "r").reshape(-1, blocks[0].shape[1])]
+            self.on_disk[key] = file, file.seek(0, os.SEEK_END)
+            np.save(file, np.concatenate(blocks))
+        self.outputs = {}
+
+    def _matrix(self, key: tuple[str, str]) -> np.ndarray:
+        if key in self.outputs:
+            return np.concatenate(self.outputs[key])
+        file, offset = self.on_disk[key]
+        file.seek(offset)
+        return np.load(file)
 
     def embedding(self, encoder: Encoder, seed: int, limit: int | None) -> Embedding:
         whole, readable, unreadable = Selection.of(self.entries, seed, limit)
         row_of = np.cumsum([not entry.problem for entry in self.entries]) - 1
         rows = row_of[[entry.position for entry in readable]]
-        outputs = {name: np.concatenate(self.outputs[encoder.name, name])[rows] for name in encoder.outputs if readable}
+        outputs = {name: self._matrix((encoder.name, name))[rows] for name in encoder.outputs if readable}
         return Embedding(whole, readable, unreadable, outputs)
 
 
