@@ -52,7 +52,10 @@ def _table(results: Results, section: Section) -> "pandas.DataFrame":
 
 
 def text_of(results: Results) -> str:
-    tables = (f"{one_line(section.title)}\n{_table(results, section)}" for section in results.sections)
+    tables = (
+        f"{one_line(section.title)}\n{_table(results, section).to_string(line_width=120)}"
+        for section in results.sections
+    )
     return "\n\n".join([*tables, "\n".join(map(one_line, _outcomes(results)))])
 
 

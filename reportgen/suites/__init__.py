@@ -36,6 +36,8 @@ def _entry_points(group: str) -> dict[str, EntryPoint]:
 def _load(point: EntryPoint) -> Any:
     try:
         return point.load()
+    except PlanError:  # A suite loads its metrics' plugins, and this names the one at fault.
+        raise
     except Exception as error:  # Another package's code may raise anything.
         raise PlanError(f"the plugin '{point.name}' ({point.value}) cannot be loaded: {error!r}") from error
 
@@ -53,8 +55,8 @@ def _metrics_in(place: Any) -> Iterator[Metric]:
         found = vars(value).get("metric") if inspect.isfunction(value) else value  # A decorated function holds one.
         if isinstance(found, Metric):
             yield found
-    for module in pkgutil.iter_modules(getattr(place, "__path__", []), f"{place.__name__}."):
-        yield from _metrics_in(import_module(module.name))
+    for module in pkgutil.iter_modules(getattr(place, "__path__", [])):
+        yield from _metrics_in(import_module(f"{place.__name__}.{module.name}"))
 
 
 def metrics_in(*places: Any) -> list[Metric]:
