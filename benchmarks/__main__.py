@@ -11,6 +11,7 @@ BENCHMARKS = {
     "sweep": ("images", "sweep"),
     "fid-error": ("fid_error", "main"),
     "encoders": ("encoders", "main"),
+    "evaluator": ("evaluator", "main"),
     "features": ("scale", "features"),
     "features-50k": ("scale", "features", 50_000),
     "memory": ("scale", "memory"),

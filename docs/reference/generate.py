@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -79,27 +80,34 @@ def plan_page(schema: dict[str, Any]) -> Iterator[str]:
 def _described(name: str, function: Any) -> str:
     signature = inspect.signature(function)
     bare = signature.replace(
-        parameters=[parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()],
+        parameters=[own.replace(annotation=own.empty) for own in signature.parameters.values() if own.name != "self"],
         return_annotation=signature.empty,
     )
     text, _, example = (inspect.getdoc(function) or "").partition(">>>")
-    return f"### `{name}{bare}`\n\n{text.strip()}" + (f"\n\n```pycon\n>>>{example}\n```" if example else "")
+    call = textwrap.fill(f"{name}{bare}".replace("=Ellipsis", "=..."), 100, subsequent_indent="    ")
+    return f"### `{name}`\n\n```text\n{call}\n```\n\n{text.strip()}" + (
+        f"\n\n```pycon\n>>>{example}\n```" if example else ""
+    )
 
 
 def python_page() -> Iterator[str]:
     yield from (
         "# Python",
         (api.__doc__ or "").partition("\n\n")[2].strip(),
-        "Bad input raises `reportgen.ReportgenError`.",
+        "Bad input raises `reportgen.ReportgenError`. [While training](../guides/training.md) has examples.",
     )
     yield "## Functions"
     functions = {name: getattr(reportgen, name) for name in reportgen.__all__}
     yield from (_described(f"reportgen.{name}", f) for name, f in functions.items() if inspect.isfunction(f))
+    yield from ("## Evaluator", _described("reportgen.Evaluator", reportgen.Evaluator))
+    methods = (name for name in vars(reportgen.Evaluator) if not name.startswith("_"))
+    yield from (_described(f"Evaluator.{name}", getattr(reportgen.Evaluator, name)) for name in methods)
     yield from (
         "## Results",
-        "The measuring functions return `Results`, which has the fields of [results.json](reports.md).",
+        "The measuring functions return `Results`, which has the fields of [results.json](reports.md). "
+        "It prints as a table, also in a notebook.",
     )
-    yield from (_described(f"Results.{f.__name__}", f) for f in (Results.value, Results.select))
+    yield from (_described(f"Results.{f.__name__}", f) for f in (Results.value, Results.select, Results.to_frame))
     yield from ("A `Measurement` has these fields.", _key_rows(Measurement.model_json_schema(), set()))
     yield from ("## Metrics on arrays", metrics.__doc__ or "")
     yield from (_described(f"metrics.{name}", getattr(metrics, name)) for name in metrics.__all__)
