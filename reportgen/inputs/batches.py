@@ -1,8 +1,10 @@
 """Reading a set that arrives a batch at a time."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -39,7 +41,7 @@ def _extremes(arrays: Iterable[np.ndarray]) -> list[np.ndarray]:
     found: dict[np.dtype, list[Any]] = {}
     for array in (array for array in arrays if kind_of(array.dtype) and array.size):
         ends = [array.min(), array.max()]
-        if not np.isfinite(ends).all():
+        if not all(map(math.isfinite, ends)):
             finite = array[np.isfinite(array)]
             ends = [finite.min(), finite.max()] if finite.size else []
         found.setdefault(array.dtype, []).extend(ends)
@@ -97,8 +99,9 @@ class BatchReader:
             for sample, label, prompt in zip(images, *columns, strict=True)
         ]
         if not (self._reading.stated_range or self._reading.raw):
-            values = deep_values(((sample.name, sample.data, None, None) for sample in samples), images.depths)
-            extremes = _extremes([*self.extremes, *values])
+            arrays = [sample.data for sample in samples if isinstance(sample.data, np.ndarray)]
+            files = [(s.name, s.data, None, None) for s in samples if not isinstance(s.data, np.ndarray)]
+            extremes = _extremes(chain(self.extremes, arrays, deep_values(files, images.depths)))
             if self._must_wait(extremes, len(self._held) + len(samples)):
                 self._hold(samples)
                 self.extremes = extremes
