@@ -1,4 +1,4 @@
-"""What every metric and every suite must do. A new one is covered without a line here, but for a suite's inputs."""
+"""What every metric and every suite must do. A new suite needs its inputs added here."""
 
 import math
 import re
@@ -19,7 +19,7 @@ METRICS = [
 
 
 def small_section(suite):
-    """Inputs for as many of a suite's metrics as need no download."""
+    """Inputs that take a suite a second or two."""
     points = np.random.default_rng(0).normal(size=(3, 60, 2))
     digits, labels = mnist_digits()
     return {
