@@ -29,13 +29,14 @@ _NO_CLASS = {"images", "imgs", "samples", "data"}
 _MAX_SIDECAR_BYTES = 1 << 20
 Stated = tuple[object, object]
 """A label and a prompt."""
+Rows = dict[tuple[Container, str], Row]
+"""By each picture's container and name."""
 
 
-def annotate(pictures: Sequence[Member], everything: Sequence[Member]) -> tuple[list[Stated], set[Member]]:
+def annotate(pictures: Sequence[Member], everything: Sequence[Member], rows: Rows) -> tuple[list[Stated], set[Member]]:
     """The label and prompt of each picture, and the members that were read for them."""
     metadata = [member for member in everything if is_metadata(member.name)]
     indices = [member for member in everything if member.name.rpartition("/")[2] == STYLEGAN_INDEX]
-    rows = _metadata_rows(metadata, everything)
     sidecars = _sidecars(pictures, everything)
     used = {member for pair in sidecars for member in pair if member}
     in_order = [member for member in everything if member in used] if used else []
@@ -122,9 +123,9 @@ def _stylegan_labels(indices: Sequence[Member]) -> dict[str, object]:
     return labels
 
 
-def _metadata_rows(metadata: Sequence[Member], everything: Sequence[Member]) -> dict[tuple[Container, str], Row]:
+def metadata_rows(everything: Sequence[Member]) -> Rows:
     """The row of each picture. A file in a folder also speaks for the archives there, and the nearest file wins."""
-    if not metadata:
+    if not (metadata := [member for member in everything if is_metadata(member.name)]):
         return {}
     below: defaultdict[tuple[Container | None, str], list[Member]] = defaultdict(list)
     homes = {(_scope(member), _home(member)) for member in metadata}
@@ -133,7 +134,7 @@ def _metadata_rows(metadata: Sequence[Member], everything: Sequence[Member]) -> 
         for folder in ("/".join(parts[:depth]) for depth in range(len(parts) + 1)):
             for home in homes.intersection({(None, folder), (_scope(member), folder)}):
                 below[home].append(member)
-    rows: dict[tuple[Container, str], Row] = {}
+    rows: Rows = {}
     files = zip(metadata, read_members(metadata), strict=True)
     for member, data in sorted(files, key=lambda file: (not file[0].name.startswith("../"), len(_home(file[0])))):
         container, described = member.container, below[_scope(member), _home(member)]
@@ -154,6 +155,11 @@ def _home(metadata: Member) -> str:
     return "" if metadata.name.startswith("../") else posixpath.dirname(metadata.name)
 
 
+def _from_folder(file: str, folder_name: str) -> str:
+    """Scripts often write absolute paths, which hold from the folder's name on wherever it has been moved."""
+    return file.rpartition(f"/{folder_name}/")[2] if file.startswith("/") or file[1:3] == ":/" else file
+
+
 def _match(metadata: Member, rows: Sequence[Row], members: Sequence[Member]) -> dict[str, Row]:
     if len(rows) == 1 and not rows[0].file:
         return dict.fromkeys((member.name for member in members), rows[0])
@@ -161,17 +167,19 @@ def _match(metadata: Member, rows: Sequence[Row], members: Sequence[Member]) -> 
     prefix = f"{home}/" if home else ""
     folder = container.path / home if isinstance(container, Folder) else None
     names = {member.name[len(prefix) :] for member in members if is_picture_name(member.name)}
-    index = FileIndex(folder.absolute().name if folder else posixpath.basename(home), sorted(names))
+    folder_name = folder.absolute().name if folder else posixpath.basename(home)
+    index = FileIndex(folder_name, sorted(names))
     spellings = {folded(name) for name in names}
     by_name: dict[str, Row] = {}
     unmatched = []
     for row in rows:
-        if folded(row.file) not in spellings and folder and os.path.lexists(folder / row.file):
+        file = _from_folder(row.file, folder_name)
+        if folded(file) not in spellings and folder and os.path.lexists(folder / file):
             continue  # It names a file that the glob, or another set, took away.
-        if (name := index.find(row.file)) is None:
+        if (name := index.find(file)) is None:
             unmatched.append(row.file)
         # A row that gives a picture's whole path wins over one that gives only its name.
-        elif folded(name) == folded(row.file) or prefix + name not in by_name:
+        elif folded(name) == folded(file) or prefix + name not in by_name:
             by_name[prefix + name] = row
     if unmatched:
         log.warning(

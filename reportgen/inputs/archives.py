@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import math
+import posixpath
 import re
 import struct
 import tarfile
@@ -135,6 +136,7 @@ class Tar:
     def members(self) -> list[Member]:
         members: list[Member] = []
         places: dict[str, Any] = {}
+        links: dict[str, str] = {}
         is_counted = False
         with self._opened() as (file, stream):
             for count, found in enumerate(self._headers(stream), 1):
@@ -152,9 +154,13 @@ class Tar:
                 elif found.islnk() and inside(found.linkname) in places:
                     places[name] = places[inside(found.linkname)]
                 else:
+                    if found.issym() and not is_hidden(name):
+                        links[name] = posixpath.normpath(posixpath.join(posixpath.dirname(name), found.linkname))
                     continue
                 if not is_hidden(name):
                     members.append(Member(name, self, places[name]))
+        # A link counts only where it leads to another member, and never leads out of the archive.
+        members += [Member(name, self, places[target]) for name, target in links.items() if target in places]
         return members
 
     def _headers(self, stream: IO[bytes]) -> Iterator[tarfile.TarInfo]:
@@ -173,6 +179,10 @@ class Tar:
                 if padding < len(block):
                     break
             else:
+                # A tar is padded to a whole record. A download that stopped leaves zeros up to its full size.
+                record = max(tarfile.RECORDSIZE, stream.tell() & -stream.tell())
+                if stream.tell() - archive.offset > record + 2 * _BLOCK:
+                    raise EOFError("it ends in a long run of zeros")
                 return
 
     def _count_ahead(self) -> None:

@@ -11,6 +11,7 @@ from reportgen.core.errors import InputError
 from reportgen.inputs.arrays import MAX_SAMPLES, StoredArray, listed
 from reportgen.inputs.metadata_files import LABEL_COLUMNS, PROMPT_COLUMNS
 from reportgen.inputs.pictures import MAX_PIXELS
+from reportgen.inputs.pixel_ranges import agreeing
 from reportgen.inputs.reading import Reading
 from reportgen.inputs.samples import EIGHT_BITS, Contents, Item, LeftOut
 
@@ -146,9 +147,8 @@ def array_contents(shards: Sequence[PictureArray], origin: str, raw: bool) -> Co
                 index += 1
 
     def deep_values() -> Iterator[np.ndarray]:
-        for shard, channels_first in layouts:
-            if shard.pictures.dtype != np.uint8:
-                yield from blocks(shard.pictures, channels_first)
+        deep = [(array.label, blocks(array, first)) for (array, *_), first in layouts if array.dtype != np.uint8]
+        return deep[0][1] if len(deep) == 1 else agreeing(deep)
 
     for (array, *_), channels_first in layouts:
         if not raw and len(array.shape) == 4 and array.shape[1 if channels_first else 3] == 4:

@@ -1,12 +1,22 @@
 """Which of a container's pictures are the samples of the set."""
 
 import math
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
-from reportgen.inputs.doubts import DoubtError, Groups, by_form, check_parallel_folders, check_splits, check_views
+from reportgen.inputs.doubts import (
+    DoubtError,
+    Groups,
+    by_form,
+    check_checkpoints,
+    check_parallel_folders,
+    check_splits,
+    check_views,
+    grouped,
+)
 from reportgen.inputs.name_words import any_word, is_split
 from reportgen.inputs.places import matches
 
@@ -101,11 +111,11 @@ def _strays(forms: Groups, others: Collection[str], sizes_of: Sizes) -> tuple[li
 def stray_pictures(names: Sequence[str], others: Collection[str], sizes_of: Sizes) -> list[str]:
     """The pictures to leave out, such as grids and a README's. Raises DoubtError where the rest are not one set."""
     forms = by_form(names)
-    if len(forms) == 1:
-        return []
     check_splits(forms, least=2)
-    stray_forms, doubtful = _strays(forms, others, sizes_of)
+    stray_forms, doubtful = _strays(forms, others, sizes_of) if len(forms) > 1 else ([], [])
     strays = [name for form in stray_forms for name in forms.pop(form)]
+    # A step in a file's own name often counts the batches of one run, so only folders tell.
+    check_checkpoints(grouped((name for found in forms.values() for name in found), posixpath.dirname))
     check_views(forms)
     check_parallel_folders(forms)
     if doubtful:

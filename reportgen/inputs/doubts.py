@@ -3,23 +3,26 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, takewhile
 
-from reportgen.inputs.name_words import SPLIT, any_word
+from reportgen.inputs.name_words import SPLIT, any_word, is_split
 from reportgen.inputs.places import matches
 
 Groups = Mapping[str, Sequence[str]]
 
-_MASKS = "masks? segs? segmentations? trimaps? mattes? annotations? labels? labelids depths? gt"
+_MASKS = (
+    "masks? segs? segmentation[a-z]* trimaps? mattes? annotations? labels? labelids depths? "
+    "gt(?:fine|coarse)? ground[_-]?truths?"
+)
 _SIDES = "reals? fakes? gen generated synthetic ref references? samples"
 _OTHER_VIEWS = (
     "inputs? outputs? targets? sources? rec recon reconstructions? orig originals? pred predictions? "
-    "lr hr sr edges? canny cond conditioning control ground_truth thumbs? thumbnails?"
+    "lr hr sr edges? canny cond conditioning control thumbs? thumbnails?"
 )
 _MASK, _SIDE, _ROLE = any_word(_MASKS), any_word(_SIDES), any_word(f"{_MASKS} {_SIDES} {_OTHER_VIEWS}")
-_NEVER_A_CLASS = any_word("masks segmentations? trimaps annotations labels")
-_PLAIN = any_word("images? imgs? rgb jpegimages photos")
+_NEVER_A_CLASS = any_word("masks segmentation[a-z]* trimaps annotations labels")
+_PLAIN = any_word("images? imgs? rgb jpegimages leftimg8bit photos")
 _ENDINGS = (re.compile(r"(.*\d)[._ -]+([a-z]+(?:[._-][a-z]+)?)"), re.compile(r"([^.]+)\.([a-z_]+\d?)"))
 _STEP = re.compile(r"(?<![a-z])(?:steps?|epoch|ckpt|checkpoint|iter)[-_=]?\d+")
 _NUMBERED_SHARD = re.compile(r"(.*?)(\d+)-of-(\d+)")
@@ -110,6 +113,14 @@ def check_splits(forms: Groups, least: int = 1) -> None:
     _check_words(forms, _SIDE, "both real and generated pictures", least)
 
 
+def check_checkpoints(groups: Groups) -> None:
+    """`groups` has the files by the part of their path that may name a training step."""
+    steps = grouped(groups, lambda path: " ".join(_STEP.findall(path.lower())))
+    if len(steps) > 1:
+        found = {step: [name for path in paths for name in groups[path]] for step, paths in steps.items()}
+        raise DoubtError("the samples of several checkpoints", found)
+
+
 def _key_and_view(name: str) -> tuple[str, str]:
     """`7_fake.png`, `fake_7.png` and `7.seg.png` are views of the sample 7."""
     folder, _, file = name.lower().rpartition("/")
@@ -138,6 +149,12 @@ def check_views(forms: Groups) -> None:
         raise DoubtError("several pictures for each sample", {view: views[view] for view in sorted(kinds)})
 
 
+def _are_pictures_and_masks(siblings: Collection[str]) -> bool:
+    """Folders such as `images` and `masks`, with no class among them. Their files may then have any names."""
+    others = [name for name in siblings if not _MASK.search(name)]
+    return 0 < len(others) < len(siblings) and all(_PLAIN.search(name) or is_split(name) for name in others)
+
+
 def check_parallel_folders(forms: Groups) -> None:
     """A folder such as `masks`, whose names repeat those of another. Classes repeat names too, but are many."""
     folders = grouped((name for names in forms.values() for name in names), lambda name: name.rpartition("/")[0])
@@ -163,7 +180,8 @@ def check_parallel_folders(forms: Groups) -> None:
     roles = {title: [n for f in found for n in folders[f]] for title, found in grouped(folders, role).items()}
     if len(roles) > 1:
         keys = [{_key_and_view(name.rpartition("/")[2])[0] for name in names} for names in roles.values()]
-        if any(2 * len(a & b) > min(len(a), len(b)) for index, a in enumerate(keys) for b in keys[:index]):
+        repeat = any(2 * len(a & b) > min(len(a), len(b)) for index, a in enumerate(keys) for b in keys[:index])
+        if repeat or any(map(_are_pictures_and_masks, children.values())):
             raise DoubtError("several pictures for each sample, in folders side by side", roles)
 
 
@@ -172,9 +190,7 @@ def check_shards(names: Sequence[str]) -> None:
     check_splits(forms)
     check_views(forms)
     check_parallel_folders(forms)
-    steps = grouped(names, lambda name: " ".join(_STEP.findall(name.lower())))
-    if len(steps) > 1:
-        raise DoubtError("the samples of several checkpoints", steps)
+    check_checkpoints({name: [name] for name in names})
     series = grouped(names, lambda name: found[1] + found[3] if (found := _NUMBERED_SHARD.match(name)) else "")
     if len(series) > 1:
         raise DoubtError("several splits or configurations", series)

@@ -1,6 +1,7 @@
 """Listing the files under a folder."""
 
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +11,13 @@ from reportgen.core.folder import OwnedFolder
 from reportgen.core.signatures import SIGNATURES_FILE
 from reportgen.inputs.places import is_glob, matches, may_hold_matches
 
+# Synology's file servers keep thumbnails in @eaDir.
+_HIDDEN = re.compile(r"(?:^|[/\\])(?:\.(?!\.?(?:[/\\]|\Z))|(?:__MACOSX|@eaDir|\$RECYCLE\.BIN)(?:[/\\]|\Z))")
+
 
 def is_hidden(name: str) -> bool:
     """Whether a path inside a set is an operating system's or editor's leftover."""
-    if not (name.startswith(".") or "/." in name or "\\." in name or "__MACOSX" in name):
-        return False
-    parts = name.replace("\\", "/").split("/")
-    return any((part.startswith(".") and part not in (".", "..")) or part == "__MACOSX" for part in parts)
+    return bool(_HIDDEN.search(name))
 
 
 def printable(name: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reportgen.core.errors import InputError
+from reportgen.inputs.annotations import metadata_rows
 from reportgen.inputs.archives import ARCHIVE_SUFFIXES, list_archive
 from reportgen.inputs.array_sets import array_contents, is_one_colour_picture, picture_array, picture_keys
 from reportgen.inputs.arrays import ARRAY_SUFFIXES, StoredArray, arrays_in
@@ -23,6 +24,7 @@ from reportgen.inputs.row_tables import TABLE_SUFFIXES, RowTable, table_contents
 from reportgen.inputs.samples import Contents, LeftOut
 from reportgen.inputs.set_files import set_files
 from reportgen.inputs.sources import Source
+from reportgen.inputs.split_columns import check_one_split
 
 _SHARD_SUFFIXES = (*ARCHIVE_SUFFIXES, *TABLE_SUFFIXES, *ARRAY_SUFFIXES)
 _MOST_STRAYS = 20
@@ -59,6 +61,7 @@ class FileSet:
         self._root, self._pattern, self._key = source.place
         self._written = source.written or source.label
         self._whole = self._written.removesuffix(f"::{self._key}")
+        self._start = self._whole.removesuffix(self._pattern).rstrip("/")
         # A glob takes what it matches, unless it ends in a bare star, which chooses no file.
         self._is_chosen = bool(posixpath.basename(self._pattern).strip("*"))
 
@@ -66,8 +69,7 @@ class FileSet:
         try:
             return self._of_folder() if self._root.is_dir() else self._of_file()
         except DoubtError as doubt:
-            start = self._whole.removesuffix(self._pattern).rstrip("/")
-            raise InputError(doubt.message(self._written, lambda glob: posixpath.join(start, glob))) from None
+            raise InputError(doubt.message(self._written, lambda glob: posixpath.join(self._start, glob))) from None
 
     def _of_file(self) -> Contents:
         name, label = self._root.name, self._source.label
@@ -220,7 +222,12 @@ class FileSet:
             found = f", only other files such as {printable(members[0].name)}" if members else ""
             raise InputError(f"{self._source.label} holds no pictures{found}")
         names = [member.name for member in pictures]
-        if self._key:
+        rows = metadata_rows(members)
+        splits = {m: row.split for m in pictures if (row := rows.get((m.container, m.name)))}
+        if self._key and self._key in splits.values():
+            pictures = [member for member in pictures if splits.get(member) == self._key]
+            names = [member.name for member in pictures]
+        elif self._key:
             if not (taken := {*chosen_by(self._key, names)}):
                 raise InputError(f"{self._written} matches no picture; they have names such as {names[0]}")
             pictures = [member for member in pictures if member.name in taken]
@@ -230,4 +237,8 @@ class FileSet:
             strays = {*stray_pictures(names, others, functools.partial(sizes_of, pictures))}
             self._left_out.add("grids and other pictures that are no samples", sorted(map(printable, strays)))
             pictures = [member for member in pictures if member.name not in strays]
-        return picture_contents(pictures, members, origin, self._source.label, self._left_out)
+        if not (is_chosen or self._key):
+            is_packed = not isinstance(pictures[0].container, Folder)
+            everything = f"{self._whole}::**/*.*" if is_packed else posixpath.join(self._start, "**/*.*")
+            check_one_split(splits.values(), self._whole, everything)
+        return picture_contents(pictures, members, rows, origin, self._source.label, self._left_out)

@@ -10,7 +10,7 @@ from reportgen.inputs.arrays import StoredArray, in_memory
 from reportgen.inputs.datasets import dataset_contents
 from reportgen.inputs.file_sets import FileSet
 from reportgen.inputs.metadata_files import class_of, prompt_text
-from reportgen.inputs.pixel_ranges import UnclearRangeError, ranges_of
+from reportgen.inputs.pixel_ranges import UnclearRangeError, check_stated_range, ranges_of
 from reportgen.inputs.reading import PLAIN, Reading
 from reportgen.inputs.samples import EIGHT_BITS, Contents, ImageSet, LeftOut, Sample
 from reportgen.inputs.sources import Source
@@ -42,9 +42,12 @@ def _contents(source: Source, left_out: LeftOut) -> Contents:
 def _settled(label: str, contents: Contents, reading: Reading, left_out: LeftOut) -> ImageSet:
     if not contents.count:
         raise InputError(f"{label} holds no pictures")
-    if not (reading.stated_range or reading.raw):
+    if not reading.raw:
         try:
-            reading = replace(reading, found_ranges=ranges_of(contents.deep_values()))
+            if reading.stated_range:
+                check_stated_range(contents.deep_values(), reading.stated_range)
+            else:
+                reading = replace(reading, found_ranges=ranges_of(contents.deep_values()))
         except UnclearRangeError as error:
             raise InputError(f"{label}: {error}") from error
     names = {str(number): str(name) for number, name in enumerate(contents.class_names)} | {**reading.class_names}

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -53,15 +53,27 @@ def _decode(position: int, sample: Sample, raw: bool) -> tuple[Entry, np.ndarray
     return entry._replace(key=pixel_key(values), outline=outline_of(picture.pixels), **found), values if raw else pixels
 
 
-def _effort(item: tuple[int, Sample]) -> int:
-    """Small arrays go to a thread in groups, since handing over each would cost more than hashing it."""
-    return item[1].data.nbytes + 4096 if isinstance(item[1].data, np.ndarray) else _CHUNK
-
-
 def decode_all(samples: Iterable[tuple[int, Sample]], raw: bool = False) -> Iterator[tuple[Entry, np.ndarray | None]]:
     """Each numbered sample's entry and RGB pixels or raw values (None if unreadable), decoded in parallel."""
-    for chunk in parallel_map(lambda chunk: [_decode(*item, raw) for item in chunk], batched(samples, _CHUNK, _effort)):
-        yield from chunk
+    latest = _CHUNK
+
+    # Small pictures go to a thread in groups, since handing over each would cost as much as decoding it.
+    def effort(item: tuple[int, Sample]) -> int:
+        return 4096 + (item[1].data.nbytes if isinstance(item[1].data, np.ndarray) else latest)
+
+    def decode_group(group: list[tuple[int, Sample]]) -> Iterator[tuple[Entry, np.ndarray | None]]:
+        nonlocal latest
+        waiting, decoded, held = (_decode(*item, raw) for item in group), [], 0
+        for entry, pixels in waiting:
+            decoded.append((entry, pixels))
+            held += 0 if pixels is None else pixels.nbytes
+            if held > _CHUNK:  # The files were larger than those before them, and the rest must wait.
+                break
+        latest = held // len(decoded) or _CHUNK
+        return chain(decoded, waiting)
+
+    for group in parallel_map(decode_group, batched(samples, _CHUNK, effort)):
+        yield from group
 
 
 def samples_at(images: ImageSet, positions: Collection[int]) -> Iterator[tuple[int, Sample]]:

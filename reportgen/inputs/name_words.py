@@ -22,5 +22,7 @@ def shard_folders(siblings: Sequence[str], reuse_names: bool) -> bool:
     first = min(siblings)
     if first.isdecimal() and not (first.startswith("0") and len({len(name) for name in siblings}) == 1):
         return False
+    if reuse_names and first.isdecimal() and len(siblings) > 1 and int(first) > 1:
+        return False  # Shards count from the start, unlike the people or products of a dataset.
     four_digits = not reuse_names and all(len(name) == 4 and name.isdecimal() for name in siblings)
     return four_digits or all(_SHARD_FOLDER.fullmatch(name.lower()) for name in siblings)

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.parallel import parallel_map
-from reportgen.inputs.annotations import annotate
+from reportgen.inputs.annotations import Rows, annotate
 from reportgen.inputs.choosing import spread
 from reportgen.inputs.file_lists import printable
 from reportgen.inputs.members import Member, read_members
@@ -73,9 +73,9 @@ def deep_values(items: Iterable[Item], depths: Collection[str]) -> Iterator[np.n
 
 
 def picture_contents(
-    pictures: Sequence[Member], everything: Sequence[Member], origin: str, label: str, left_out: LeftOut
+    pictures: Sequence[Member], everything: Sequence[Member], rows: Rows, origin: str, label: str, left_out: LeftOut
 ) -> Contents:
-    stated, used = annotate(pictures, everything)
+    stated, used = annotate(pictures, everything, rows)
     left_out.add("other files", [printable(m.name) for m in everything if not (is_picture_name(m.name) or m in used)])
     is_one_container = pictures[0].container is pictures[-1].container
     shown = [printable(m.name if is_one_container else f"{m.container.path.name}/{m.name}") for m in pictures]

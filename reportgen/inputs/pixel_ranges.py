@@ -1,7 +1,8 @@
 """Which values stand for black and white in pixels that are not 8-bit."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,6 +15,10 @@ SIXTEEN_BITS = (0, 65535)
 FLOATS, INTEGERS = "float", "integer"
 _FOURTEEN_BITS = 16383
 """Scanners and cameras keep 10, 12 or 14 bits in files of 16."""
+_NO_EXTENT = (math.inf, -math.inf)
+_ENOUGH_TO_TELL = 8
+"""Fewer pictures may all be pale or dark."""
+_FLAT = 0.01
 
 
 def _two_values(written: Any) -> Any:
@@ -67,19 +72,62 @@ def _clear_range(kind: str, low: float, high: float) -> Range:
     )
 
 
+def _widened(extent: Range, array: np.ndarray) -> Range:
+    finite = array[np.isfinite(array)] if array.dtype.kind == "f" else array
+    return (min(extent[0], float(finite.min())), max(extent[1], float(finite.max()))) if finite.size else extent
+
+
 def ranges_of(arrays: Iterable[np.ndarray]) -> dict[str, Range]:
     """The one range that all float values fill, and the one that all integers fill."""
     extents: dict[str, Range] = {}
     for array in arrays:
         if kind := kind_of(array.dtype):
-            finite = array[np.isfinite(array)] if kind == FLOATS else array
-            low, high = extents.get(kind, (math.inf, -math.inf))
-            if finite.size:
-                low, high = min(low, float(finite.min())), max(high, float(finite.max()))
-            extents[kind] = low, high
-            if len(extents) == 1 and array.dtype.str[1:] == "u2" and high > _FOURTEEN_BITS:
+            extents[kind] = _widened(extents.get(kind, _NO_EXTENT), array)
+            if len(extents) == 1 and array.dtype.str[1:] == "u2" and extents[kind][1] > _FOURTEEN_BITS:
                 break  # No further 16-bit value can change the answer.
     return {kind: _clear_range(kind, *extent) for kind, extent in extents.items()}
+
+
+def check_one_range(found: Mapping[Range, str], subject: str) -> None:
+    """`found` has an example of each range."""
+    if len(found) > 1:
+        told = " and ".join(f"{label} as {range_text(pixel_range)}" for pixel_range, label in found.items())
+        black, white = max(found, key=lambda pixel_range: pixel_range[1] - pixel_range[0])
+        raise UnclearRangeError(
+            f"{subject} would be read with different pixel ranges: {told}. If they share one, give it, "
+            f"as in --pixel-range={black:g},{white:g}; if not, convert one of them to uint8"
+        )
+
+
+def agreeing(shards: Iterable[tuple[str, Iterable[np.ndarray]]]) -> Iterator[np.ndarray]:
+    """The blocks of each named shard. A shard from 0 to 1 would be black beside one from 0 to 255, and is refused."""
+    found: dict[str, dict[Range, str]] = {FLOATS: {}, INTEGERS: {}}
+    for label, blocks in shards:
+        extent, count, kind = _NO_EXTENT, 0, None
+        for block in blocks:
+            extent, count, kind = _widened(extent, block), count + len(block), kind_of(block.dtype)
+            yield block
+        if kind and count >= _ENOUGH_TO_TELL:
+            with suppress(UnclearRangeError):  # The whole set's values decide.
+                found[kind].setdefault(_clear_range(kind, *extent), label)
+            check_one_range(found[kind], "its files")
+
+
+def check_stated_range(arrays: Iterable[np.ndarray], stated: Range) -> None:
+    """A range that is meant for 12-bit scans would turn samples from 0 to 1 into flat pictures."""
+    extent = _NO_EXTENT
+    for array in arrays:
+        extent = _widened(extent, array) if kind_of(array.dtype) else extent
+        if extent[1] - extent[0] > (stated[1] - stated[0]) * _FLAT:
+            return
+    try:
+        own = _clear_range(FLOATS, *extent)
+    except UnclearRangeError:  # An untrained model's pictures may well be flat.
+        return
+    raise UnclearRangeError(
+        f"its pixels fill {range_text(own)}, and would all be alike when read as {range_text(stated)}. "
+        "--pixel-range holds for every set that is not 8-bit; scale this one to it, or convert it to uint8"
+    )
 
 
 def to_bytes(pixels: np.ndarray, pixel_range: Range) -> np.ndarray:

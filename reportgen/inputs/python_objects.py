@@ -13,6 +13,7 @@ from reportgen.core.errors import InputError
 from reportgen.inputs.array_sets import CHANNELS
 from reportgen.inputs.metadata_files import LABEL_COLUMNS, PROMPT_COLUMNS
 from reportgen.inputs.pictures import is_picture_name
+from reportgen.inputs.split_columns import SPLIT_COLUMN, several_splits
 
 _PICTURE_KEYS = ("image", "images", "img", "pixel_values", "jpg", "png")
 
@@ -91,6 +92,12 @@ def _items(collection: Any) -> Iterator[Any]:
                 f"the dataset holds several pictures for each sample ({', '.join(columns)}); "
                 "keep one with its remove_columns"
             )
+        has_splits = SPLIT_COLUMN in (collection.features or {}) and hasattr(collection, "unique")
+        if has_splits and (found := several_splits(collection.with_format(None)[SPLIT_COLUMN])):
+            raise InputError(
+                f"the dataset holds several splits ({', '.join(found)}); keep one with its filter, "
+                f"or take all with remove_columns('{SPLIT_COLUMN}')"
+            )
         if columns and getattr(collection, "format", {}).get("type") != "custom":
             # The files' own bytes are read like any other file, and a damaged one is named.
             files = type(collection.features[columns[0]])(decode=False)
@@ -106,6 +113,13 @@ def _first(item: Mapping[str, Any], keys: Sequence[str]) -> Any:
 
 def _is_picture_like(value: Any) -> bool:
     return isinstance(value, Image.Image) or len(getattr(value, "shape", ())) >= 2
+
+
+def _form(value: Any) -> object:
+    """What the pictures of a batch share, and a picture and its mask do not. None for a label or a prompt."""
+    if isinstance(value, Image.Image):
+        return value.mode
+    return (tuple(value.shape), str(value.dtype)) if _is_picture_like(value) else is_one_picture(value) or None
 
 
 def parts_of(collection: Any) -> Iterator[tuple[Any, Any, Any]]:
@@ -126,6 +140,11 @@ def _parts(item: Any) -> Iterator[tuple[Any, Any, Any]]:
         if isinstance(item, list) and all(map(is_one_picture, item)):
             yield from ((part, None, None) for part in item)
             return
+        if len(item) > 1 and _form(item[0]) and len({*map(_form, item)}) == 1:
+            raise InputError(
+                f"an item holds {len(item)} like parts, which could be a batch or several pictures of one sample; "
+                "give a batch as a list of pictures or one array, and a sample as its one picture"
+            )
         item, *rest = item
         # What follows the picture is its label or its prompt. A mask or a box is neither.
         for part in (part for part in rest if not _is_picture_like(part) and not isinstance(part, Mapping)):

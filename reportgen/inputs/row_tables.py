@@ -2,9 +2,10 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from reportgen.inputs.picture_files import deep_values, depths_of
 from reportgen.inputs.pictures import UnreadableError
 from reportgen.inputs.reading import PLAIN, Reading
 from reportgen.inputs.samples import Contents, Item
+from reportgen.inputs.split_columns import SPLIT_COLUMN, check_one_split
 from reportgen.inputs.tables import column_key
 
 TABLE_SUFFIXES = (".parquet", ".arrow")
@@ -99,8 +101,15 @@ class RowTable:
         return next((names[key] for key in known if key in names), None)
 
     def label_column(self) -> str | None:
-        classes = [name for name in self.schema.names if self.class_names(name)]
+        classes = [name for name in self.schema.names if self.class_names(name) and name != SPLIT_COLUMN]
         return self.column(LABEL_COLUMNS) or (classes[0] if len(classes) == 1 else None)
+
+    def splits(self) -> Iterator[str]:
+        """Each row's, or nothing where there is no such column."""
+        if column := self.column([SPLIT_COLUMN]):
+            names = {str(number): name for number, name in enumerate(self.class_names(column))}
+            written = (str(row[column]) for row in self.rows([column]))
+            yield from (names.get(value, value) for value in written)
 
     def holds_pictures(self) -> bool:
         """False too for a table that only points at picture files."""
@@ -127,14 +136,19 @@ def _picture_column(table: RowTable, key: str, written: str) -> str:
 
 
 def table_contents(tables: Sequence[RowTable], key: str, origin: str, written: str) -> Contents:
-    columns = [(_picture_column(t, key, written), t.label_column(), t.column(PROMPT_COLUMNS)) for t in tables]
     if (count := sum(table.count for table in tables)) > MAX_SAMPLES:
         raise InputError(f"{written} is over the limit of {MAX_SAMPLES:,} pictures")
+    splits = Counter(split for table in tables for split in table.splits())
+    split, key = (key, "") if key in splits and key not in tables[0].picture_columns else ("", key)
+    columns = [(_picture_column(t, key, written), t.label_column(), t.column(PROMPT_COLUMNS)) for t in tables]
+    if not (split or key):
+        check_one_split(splits, written, f"{written}::{columns[0][0]}")
 
     def items(_: Reading) -> Iterator[Item]:
         index = 0
         for table, (pictures, labels, prompts) in zip(tables, columns, strict=True):
-            for row in table.rows([name for name in (pictures, labels, prompts) if name]):
+            rows = table.rows([name for name in (pictures, labels, prompts) if name])
+            for row in compress(rows, (own == split for own in table.splits())) if split else rows:
                 data, path = _bytes_and_path(row[pictures])
                 name = inside(path or "").rpartition("/")[2] or f"#{index}"
                 missing = UnreadableError("the row holds no picture bytes")
@@ -144,7 +158,7 @@ def table_contents(tables: Sequence[RowTable], key: str, origin: str, written: s
     depths = depths_of((item[:2] for item in islice(items(PLAIN), _ROWS_AT_ONCE)), written)
     return Contents(
         f"the column '{columns[0][0]}' of {origin}",
-        count,
+        splits[split] if split else count,
         items,
         lambda: deep_values(items(PLAIN), depths),
         depths,

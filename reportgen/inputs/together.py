@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from reportgen.core.errors import InputError
-from reportgen.inputs.pixel_ranges import FLOATS, INTEGERS, range_text
+from reportgen.inputs.pixel_ranges import FLOATS, INTEGERS, check_one_range
 from reportgen.inputs.samples import ImageSet
 
 T = TypeVar("T")
@@ -36,10 +36,4 @@ def check_ranges_agree(sets: Sequence[ImageSet]) -> None:
         found = {
             images.reading.found_ranges[kind]: images.label for images in sets if kind in images.reading.found_ranges
         }
-        if len(found) > 1:
-            told = " and ".join(f"{label} as {range_text(pixel_range)}" for pixel_range, label in found.items())
-            black, white = max(found, key=lambda pixel_range: pixel_range[1] - pixel_range[0])
-            raise InputError(
-                f"the sets would be read with different pixel ranges: {told}. If they share one, give it, "
-                f"as in --pixel-range={black:g},{white:g}; if not, convert one of them to uint8"
-            )
+        check_one_range(found, "the sets")

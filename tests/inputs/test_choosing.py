@@ -46,6 +46,12 @@ def bytes_of(*sets):
         ("images/cat/{}.jpg", "annotations/cat/{}.png"),
         ("{}.png", "masks/{}.png"),
         ("input/{}.png", "output/{}.png"),
+        ("JPEGImages/{}.jpg", "SegmentationClass/{}.png"),
+        ("leftImg8bit/ulm/ulm_{}_leftImg8bit.png", "gtFine/ulm/ulm_{}_gtFine_color.png"),
+        ("test/crack/{}.png", "ground_truth/crack/{}_mask.png"),
+        ("images/a{}.png", "masks/b{}.png"),
+        ("checkpoint-500/{}.png", "checkpoint-1000/{}.png"),
+        ("epoch_1/cat/{}.png", "epoch_2/cat/{}.png"),
     ],
 )
 def test_parts_are_never_pooled_and_the_advice_takes_each(first, second, kind):
@@ -66,6 +72,9 @@ def test_parts_are_never_pooled_and_the_advice_takes_each(first, second, kind):
         (("control/{}.png", "patient/{}.png"), ("control", "patient")),
         (("grid/grid_{}.png", "dots/dots_{}.png"), ("grid", "dots")),
         (("train/car/{}.png", "train/train/{}.png"), ("car", "train")),
+        (("hats/a{}.png", "masks/b{}.png"), ("hats", "masks")),
+        (("0000045/{}.png", "0000099/{}.png"), ("0000045", "0000099")),
+        (("step_0_{}.png", "step_1_{}.png"), ("", "")),
         (("cat.{}.png", "dog.{}.png"), ("", "")),
         (("cat_{}.png", "dog_{}.png"), ("", "")),
         (("a grid of cats on a train {}.png", "{} a real dog.png"), ("", "")),
@@ -195,12 +204,13 @@ with tarfile.open(fileobj=io.BytesIO(WHOLE)) as listed:
         WHOLE[: SIXTH + 600],
         WHOLE[:SIXTH] + b"x" * 512 + WHOLE[SIXTH + 512 :],
         WHOLE[:SIXTH] + bytes(512) + WHOLE[SIXTH + 512 :],
+        WHOLE[:SIXTH] + bytes(5 * tarfile.RECORDSIZE - SIXTH),
         gzip.compress(WHOLE)[:-9],
         gzip.compress(WHOLE)[:-8] + bytes(8),
         gzip.compress(WHOLE[:SIXTH]),
         lzma.compress(WHOLE)[:-40],
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_cut_or_damaged_tar_is_refused(damaged):
     Path("set.tar").write_bytes(damaged)
@@ -220,6 +230,51 @@ def test_joined_tars_and_compressed_members_are_read_whole(compress):
         compress(WHOLE[:SIXTH]) + compress(WHOLE[SIXTH:]) + compress(tar_bytes(named("b{}.png", B)))
     )
     assert pixels_of("set.tar") == bytes_of(A, B)
+
+
+def test_a_tar_may_be_padded_to_a_large_record():
+    Path("set.tar").write_bytes(WHOLE.ljust(1 << 20, b"\0"))
+    assert pixels_of("set.tar") == bytes_of(A)
+
+
+def test_a_link_counts_in_a_tar_as_in_its_folder():
+    pack(named("cats/{}.png", A), "set")
+    Path("set/cats/a.png").symlink_to("../cats/3.png")
+    with tarfile.open("set.tar", "w") as archive:
+        archive.add("set")
+    assert contents("set.tar") == contents("set") == expected([*A, A[3]], ["cats"] * 13)
+
+
+@KINDS
+def test_a_file_servers_thumbnails_are_no_samples(kind):
+    assert pixels_of(pack(named("{}.png", A) | named("@eaDir/{}.png/SYNOFILE_THUMB_M.jpg", B), kind)) == bytes_of(A)
+
+
+@KINDS
+def test_splits_in_a_metadata_column_are_not_pooled(kind):
+    def described(splits):
+        rows = [f"{name},{splits[name[0] == 'b']}" for name in files]
+        return pack(files | {"metadata.csv": "\n".join(["file_name,split", *rows]).encode()}, kind)
+
+    files = named("a{}.png", A) | named("b{}.png", B)
+    advice = advice_in(refusal(described(["test", "train"])))
+    assert [*map(pixels_of, advice)] == [bytes_of(A), bytes_of(B), bytes_of(A, B)]
+    assert pixels_of(described(["0", "1"])) == bytes_of(A, B)
+
+
+@KINDS
+@pytest.mark.parametrize("start", ["/data/pets", "C:\\data\\pets"])
+def test_metadata_may_give_absolute_paths(kind, start):
+    rows = "file_name,label\n" + "".join(f"{start}/{n}.png,{n}\n" for n in range(12))
+    path = pack(named("pets/{}.png", A) | {"pets/metadata.csv": rows.encode()}, kind)
+    assert contents(path) == expected(A, [*map(str, range(12))])
+
+
+def test_a_tuple_of_like_pictures_is_not_taken_for_its_first():
+    images = [*map(Image.fromarray, A)]
+    for items in (images, A, [str(path) for path in Path(pack(named("{}.png", A), "set")).iterdir()]):
+        assert "4 like parts" in refusal(tuple(items[start : start + 4]) for start in (0, 4, 8))
+    assert pixels_of([(image, image.convert("L")) for image in images]) == bytes_of(A)
 
 
 def test_a_tar_that_repeats_a_key_keeps_each_label():

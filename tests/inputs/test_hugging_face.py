@@ -54,6 +54,19 @@ def test_saved_to_disk(dataset):
     assert "cut short" in refusal("two/train")
 
 
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_splits_in_a_column_are_not_pooled(dataset, as_classes):
+    both = dataset.add_column("split", ["test"] * 5 + ["train"] * 40)
+    both = both.class_encode_column("split") if as_classes else both
+    both.to_parquet("set.parquet")
+    test, train, whole = map(contents, advice_in(refusal("set.parquet")))
+    assert (len(test), sorted(test + train), whole) == (5, RIGHT, RIGHT)
+    assert test == contents(dataset.select(range(5)))
+    if not as_classes:
+        assert "several splits (test, train)" in refusal(both)
+        assert contents(both.select(range(5))) == test
+
+
 def test_a_second_image_column_needs_a_key(dataset):
     masks = dataset.rename_column("image", "mask").select_columns("mask").select(range(44, -1, -1))
     both = datasets.concatenate_datasets([dataset, masks], axis=1)

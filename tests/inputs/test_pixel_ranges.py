@@ -73,6 +73,27 @@ def test_sets_that_disagree_ask_for_the_range():
     assert fid(REAL.astype("u2") * 257, MADE / 255) == fid(REAL, MADE)
 
 
+@pytest.mark.parametrize("other", [MADE * 1.0, MADE / 127.5 - 1])
+def test_shards_that_disagree_ask_for_the_range(other):
+    np.save("part-0.npy", REAL / 255)
+    np.save("part-1.npy", other)
+    assert "part-0.npy as 0 to 1 and " in refusal("part-*.npy")
+
+
+def test_a_few_pale_pictures_in_a_shard_take_the_range_of_the_set():
+    parts = [REAL, 255 - MADE[:2] // 2]
+    for index, part in enumerate(parts):
+        np.save(f"part-{index}.npy", part / 127.5 - 1)
+    assert fid(MADE, "part-*.npy") == fid(MADE, np.concatenate(parts))
+
+
+def test_a_range_that_is_meant_for_another_set_is_refused():
+    with pytest.raises(ReportgenError, match="fill 0 to 1, and would all be alike when read as 0 to 4095"):
+        fid(REAL.astype("u2") * 16, MADE / 255, pixel_range=(0, 4095))
+    untrained = MADE / 255_000
+    assert fid(REAL, untrained, pixel_range=(-1, 1)) == fid(REAL, np.full_like(MADE, 128))
+
+
 def test_a_stated_range_clips_and_keys_the_cache():
     def window(x, low, high):
         return np.rint((x.astype("f4") - low) * (255 / (high - low))).clip(0, 255).astype("u1")
