@@ -4,15 +4,20 @@ from reportgen.core.results import Measurement
 
 BIAS_CORRECTED = {"kid", "fid_excess", "fid_inf"}
 """Whole-set estimates that are free of sample size, or nearly. For a perfect model they lie around zero."""
-_BIASED = {"fid", "modes", "balance", "prevalence_gap"}
+_BIASED = {"fid", "modes", "prevalence_gap"}
 """Whole-set values that their suites do not always mark with a `smaller_side`."""
 _SAME_SIZE = 0.99
 """A last batch that is kept whole does not make another sample size."""
 
 
+def is_census(found: Measurement) -> bool:
+    """A gallery is all there is, not a sample, so its values have neither bias nor noise."""
+    return found.suite == "gallery"
+
+
 def _moves_with_n(found: Measurement) -> bool:
     is_whole_set = found.smaller_side is not None or not found.independent or found.metric in _BIASED
-    return is_whole_set and found.metric not in BIAS_CORRECTED
+    return is_whole_set and found.metric not in BIAS_CORRECTED and not is_census(found)
 
 
 def sizes_mislead(first: Measurement, second: Measurement) -> bool:

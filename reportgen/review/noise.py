@@ -4,7 +4,7 @@ import math
 
 from reportgen.core.intervals import difference_interval, error_interval, wilson_interval
 from reportgen.core.results import About, Measurement
-from reportgen.core.sizes import BIAS_CORRECTED
+from reportgen.core.sizes import BIAS_CORRECTED, is_census
 
 _DESIGN_EFFECT = 4
 """Samples that share neighbours, as in recall, are taken to say as much as a quarter as many independent ones."""
@@ -50,7 +50,7 @@ def is_worse(old: Measurement, new: Measurement, metric: About, level: float, *,
     before, now = old.value or 0, new.value or 0
     if old.agrees_with(new) or metric.merit(now) >= metric.merit(before):
         return False
-    if new.metric == "fid" and _factor(before, now) >= _FID_FACTOR:
+    if is_census(new) or (new.metric == "fid" and _factor(before, now) >= _FID_FACTOR):
         return True
     if interval := _change_interval(old, new, level):
         return not interval[0] <= 0 <= interval[1]

@@ -13,7 +13,9 @@ from reportgen.core.errors import InputError, PlanError
 from reportgen.core.gates import Gate
 from reportgen.core.results import Baseline, Measurement
 from reportgen.core.verdicts import decide
+from reportgen.review.noise import is_worse
 from reportgen.review.regressions import find_regressions
+from reportgen.suites import suite_named
 from tests.support import pictures, saved, write_project
 
 REAL, GOOD, BRIGHT = pictures(200, 0), pictures(120, 1), pictures(120, 2, brightness=50)
@@ -209,6 +211,15 @@ def test_fid_is_judged_with_a_wide_interval_or_none(factor, error, status):
     new = type(old).model_validate(old.model_dump())
     new.measurements[0].value *= factor
     assert find_regressions(old, new).exit_status == status
+
+
+def test_a_gallery_may_grow_and_has_no_noise():
+    keys = {"suite": "gallery", "section": "gallery", "candidate": "a", "metric": "licensed", "independent": False}
+    old, new = (Measurement(**keys, value=10 / n, n=n, count=10, total=n) for n in (10, 11))
+    baseline = Baseline(created="", digest="", counterparts={"a": "a"}, measurements=[old])
+    assert decide(Gate.parse("licensed >= baseline"), new, 0, baseline) == ("fail", None)
+    about = next(metric.about for metric in suite_named("gallery").metrics if metric.key == "licensed")
+    assert is_worse(old, new, about, 0.99, decides=False)
 
 
 def test_draws_of_one_model_are_not_called_worse():
