@@ -58,7 +58,9 @@ def test_fid_from_one_draw_and_the_difference_of_two(shift, most):
     truth = np.mean([draw.value for draw in draws])
     assert 0.92 <= covers([error_interval(draw.value, draw.standard_error) for draw in draws], truth) <= most
     found = [
-        Measurement(section="s", candidate="c", metric="fid", n=100, value=d.value, standard_error=d.standard_error)
+        Measurement(
+            suite="s", section="s", candidate="c", metric="fid", n=100, value=d.value, standard_error=d.standard_error
+        )
         for d in draws
     ]
     assert 0.92 <= np.mean([compare(a, b).too_close for a, b in zip(found, np.roll(found, 1), strict=True)]) <= most
