@@ -251,3 +251,13 @@ def test_the_card_names_the_task_and_the_encoder_that_decided_a_gate(cli):
     cli("card")
     card = Path("report/card/README.md").read_text()
     assert "type: conditional-image-generation" in card and "| Precision (pixels) ≥ 1% |" in card
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 5, 8])
+def test_in_few_dimensions_only_true_near_copies_are_held(width):
+    rng = np.random.default_rng(width)
+    for n in (200, 1000):
+        real, honest = rng.normal(size=(2, n, width))
+        candidates = {"honest": honest, "copier": real + rng.normal(0, 1e-5, real.shape)}
+        results = reportgen.images(real, candidates, metrics="fid", out=None)
+        assert [hold.candidate for hold in results.sections[0].holds] == ["copier"]

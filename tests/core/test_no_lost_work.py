@@ -62,7 +62,7 @@ def test_bad_input_leaves_the_earlier_report(cli):
     before = snapshot("report")
     Path("bright.npy").write_bytes(Path("bright.npy").read_bytes()[:999])
     result = cli("run")
-    assert (result.exit_code, "bright.npy is damaged" in result.output) == (2, True)
+    assert (result.exit_code, "bright.npy is cut short" in result.output) == (2, True)
     assert snapshot("report") == before
 
 

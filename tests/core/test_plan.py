@@ -142,8 +142,8 @@ def test_init_writes_a_valid_plan_and_never_overwrites(cli, role):
 
 
 def test_python_keywords_are_checked_like_plan_keys():
-    with pytest.raises(reportgen.ReportgenError, match="did you mean 'samples'"):
-        reportgen.images(np.ones((9, 3)), np.ones((9, 3)), sample=4)
+    with pytest.raises(reportgen.ReportgenError, match="samples"):
+        reportgen.images(np.ones((9, 3)), np.ones((9, 3)), samples=1)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from reportgen.suites.checks import Rate
 from reportgen.suites.images.sets import EncodedSet
 
 _CHECKED = 1000
+_FEW = 16
 _MOST_NEAR = 0.05
 """Datasets hold near duplicates of their own, so a few are no sign of copying."""
 
@@ -63,11 +64,14 @@ class Overlap:
         if not len(rows) or known.shape[0] <= NEXT_NEIGHBOURS + 1:
             return None
         found = self._closeness(rows, known)
-        rate = Rate(int((found.ratio < CLEAR_COPY).sum()), len(rows))
-        if rate.share <= _MOST_NEAR:
+        if np.mean(found.ratio < CLEAR_COPY) <= _MOST_NEAR:
             return None
         # Some parts of the data are more crowded than others, so the baseline comes from the parts that were sampled.
         nearby = known[found.row.astype(np.int64)]
         own = closeness(nearby, known, self.backend, skip_nearest=True)
         own = own.or_closer(closeness(mirrored(nearby), known, self.backend)) if isinstance(known, OutlineRows) else own
-        return rate, Rate(int(((own.ratio < CLEAR_COPY) & ~own.is_twin).sum()), len(nearby))
+        usual = np.where(own.is_twin, 1.0, own.ratio)
+        # In few dimensions a nearest neighbour often stands out by chance, so a copy must stand out far more.
+        limit = min(CLEAR_COPY, float(np.quantile(usual, _MOST_NEAR)) / 2) if known.shape[1] <= _FEW else CLEAR_COPY
+        rate = Rate(int((found.ratio < limit).sum()), len(rows))
+        return (rate, Rate(int((usual < limit).sum()), len(nearby))) if rate.share > _MOST_NEAR else None
