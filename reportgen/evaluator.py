@@ -21,8 +21,9 @@ from reportgen.core.errors import InputError
 from reportgen.core.params import name_of
 from reportgen.core.results import Results
 from reportgen.core.warning import ReportgenWarning, warn_of_section
-from reportgen.inputs.batches import BatchReader
+from reportgen.inputs.batches import BatchReader, contradicted_range
 from reportgen.inputs.pictures import whole_pictures_only
+from reportgen.inputs.pixel_ranges import range_text
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.inputs.sources import unchanged
 from reportgen.measuring import blank_section
@@ -102,6 +103,13 @@ class Evaluator:
         real_images = [
             given.images for given in (inputs.reference, inputs.training, inputs.holdout) if given and given.images
         ]
+        for images in real_images:  # A loader's pictures run from 0 to 1, where a model's often run from -1 to 1.
+            if found := contradicted_range(images):
+                text = (
+                    f"{images.label} seems to run from {range_text(found)}, but pixel_range applies to it too; "
+                    "scale it like the samples, or give it as uint8"
+                )
+                warnings.warn(text, ReportgenWarning, stacklevel=2)
         self._reader = BatchReader(settings.reading, real_images)
         self._recording = Recording(self._seed)
         self._candidates: dict[str, dict[str, Any]] = {}
@@ -134,7 +142,7 @@ class Evaluator:
 
         `params`, such as `step=1000`, name the candidate and place it in the report's sweep. The same name again adds
         a draw. With `all_ranks`, every process of the default group must call this, and each gets the pooled result.
-        An undefined metric is NaN, with a warning that gives the reason.
+        An undefined metric is NaN; if it was asked for by name, a warning gives the reason.
         """
         name, params = self._checked(name, params)
         try:
@@ -199,7 +207,7 @@ class Evaluator:
             if found.metric in named or not lists_metrics:
                 key = f"{found.metric}[{found.encoder}]" if found.metric in values else found.metric
                 values[key] = math.nan if found.value is None else found.value
-                if found.value is None:
+                if found.value is None and found.metric in named:
                     warnings.warn(f"{key} is undefined: {found.reason}", ReportgenWarning, stacklevel=3)
         return values
 

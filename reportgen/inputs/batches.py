@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from reportgen.inputs.picture_files import deep_values
 from reportgen.inputs.pixel_ranges import SIXTEEN_BITS, Range, UnclearRangeError, kind_of, range_text, ranges_of
 from reportgen.inputs.python_objects import as_array
 from reportgen.inputs.reading import Reading
-from reportgen.inputs.samples import ImageSet, Sample
+from reportgen.inputs.samples import EIGHT_BITS, ImageSet, Sample
 from reportgen.inputs.sources import Source
 from reportgen.inputs.together import check_ranges_agree
 
@@ -48,6 +48,13 @@ def _extremes(arrays: Iterable[np.ndarray]) -> list[np.ndarray]:
     return [np.array([min(ends), max(ends)] if ends else [], dtype) for dtype, ends in found.items()]
 
 
+def _deep_values(samples: Sequence[Sample], depths: Sequence[str]) -> Iterable[np.ndarray]:
+    """Only files are worth handing to threads."""
+    arrays = [sample.data for sample in samples if isinstance(sample.data, np.ndarray)]
+    files = [(sample.name, sample.data, None, None) for sample in samples if not isinstance(sample.data, np.ndarray)]
+    return chain(arrays, deep_values(files, depths))
+
+
 def _can_become_clear(extremes: Sequence[np.ndarray]) -> bool:
     """False where the values overshoot every range that needs no stating."""
     for known in ((0, 1), (-1, 1), (0, 255), SIXTEEN_BITS):
@@ -55,6 +62,17 @@ def _can_become_clear(extremes: Sequence[np.ndarray]) -> bool:
             ranges_of(np.append(ends, known).astype(float if ends.dtype.kind == "f" else int) for ends in extremes)
             return True
     return False
+
+
+def contradicted_range(images: ImageSet) -> Range | None:
+    """The range that a set's first values clearly fill, where another is stated for it."""
+    stated = images.reading.stated_range
+    if not stated or {*images.depths} == {EIGHT_BITS}:
+        return None
+    with suppress(UnclearRangeError):
+        found = ranges_of(_extremes(_deep_values(list(islice(images, _ENOUGH_PICTURES)), images.depths)))
+        return next((own for own in found.values() if own != stated), None)
+    return None
 
 
 class BatchReader:
@@ -99,9 +117,7 @@ class BatchReader:
             for sample, label, prompt in zip(images, *columns, strict=True)
         ]
         if not (self._reading.stated_range or self._reading.raw):
-            arrays = [sample.data for sample in samples if isinstance(sample.data, np.ndarray)]
-            files = [(s.name, s.data, None, None) for s in samples if not isinstance(s.data, np.ndarray)]
-            extremes = _extremes(chain(self.extremes, arrays, deep_values(files, images.depths)))
+            extremes = _extremes(chain(self.extremes, _deep_values(samples, images.depths)))
             if self._must_wait(extremes, len(self._held) + len(samples)):
                 self._hold(samples)
                 self.extremes = extremes

@@ -99,6 +99,22 @@ def test_an_unclear_range_must_be_stated():
     assert feed(evaluator(pixel_range=(-1, 1)), overshooting) == at_once(overshooting, pixel_range=(-1, 1))
 
 
+@pytest.mark.filterwarnings("error::reportgen.ReportgenWarning")
+def test_a_reference_in_another_range_is_pointed_out():
+    Evaluator(floats(REAL) * 2 - 1, encoders="pixels", pixel_range=(-1, 1))
+    with pytest.warns(ReportgenWarning, match="seems to run from 0 to 1"):
+        Evaluator(floats(REAL), encoders="pixels", pixel_range=(-1, 1))
+
+
+def test_a_checkpoint_is_gated_against_a_baseline():
+    reportgen.images(REAL, SAMPLES, encoders="pixels", metrics="fid", out="earlier", site=False)
+    running = evaluator(metrics="fid")
+    feed(running, SAMPLES, step=1)
+    feed(running, SAMPLES // 2, step=2)
+    results = running.report(None, gates="fid <= baseline + 50%", baseline="earlier")
+    assert [verdict.status for verdict in results.verdicts] == ["pass", "fail"]
+
+
 def test_a_last_batch_of_three_grey_pictures_and_an_empty_one():
     grey, running = SAMPLES[:13, ..., 0], evaluator()
     running.update(grey[:0])
