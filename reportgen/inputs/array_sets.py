@@ -16,6 +16,7 @@ from reportgen.inputs.reading import Reading
 from reportgen.inputs.samples import EIGHT_BITS, Contents, Item, LeftOut
 
 CHANNELS = (1, 3, 4)
+_TWINS = (("images", "labels"), ("x", "y"), ("X", "y"), ("X", "Y"))
 _RAW_ENCODER = "give an encoder of your own with `raw: true`"
 
 
@@ -67,10 +68,14 @@ def channels_last(block: np.ndarray, channels_first: bool, label: str) -> np.nda
     return block[..., 0] if block.shape[3:] == (1,) else block
 
 
+def twins(name: str) -> list[str]:
+    """What the labels may be called that go with the pictures of this name."""
+    return [name.replace(own, other) for own, other in _TWINS if own in name]
+
+
 def beside(arrays: dict[str, StoredArray], key: str) -> tuple[str | None, str | None]:
     """The keys of the labels and of the prompts that go with an array: `y_train` for `x_train`, or the usual ones."""
     count = arrays[key].shape[0]
-    twins = [key.replace(own, other) for own, other in (("images", "labels"), ("x", "y"), ("X", "y")) if own in key]
 
     def first(keys: Sequence[str], kinds: str, width: int | None) -> str | None:
         fitting = (
@@ -82,7 +87,7 @@ def beside(arrays: dict[str, StoredArray], key: str) -> tuple[str | None, str | 
         )
         return next(fitting, None)
 
-    return first([*twins, "arr_1", *LABEL_COLUMNS, "y", "targets"], "biufUS", 1), first(PROMPT_COLUMNS, "US", None)
+    return first([*twins(key), "arr_1", *LABEL_COLUMNS, "y", "targets"], "biufUS", 1), first(PROMPT_COLUMNS, "US", None)
 
 
 def picture_keys(arrays: dict[str, StoredArray]) -> list[str]:

@@ -3,14 +3,14 @@
 import functools
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reportgen.core.errors import InputError
 from reportgen.inputs.annotations import metadata_rows
 from reportgen.inputs.archives import ARCHIVE_SUFFIXES, list_archive
-from reportgen.inputs.array_sets import array_contents, is_one_colour_picture, picture_array, picture_keys
+from reportgen.inputs.array_sets import array_contents, is_one_colour_picture, picture_array, picture_keys, twins
 from reportgen.inputs.arrays import ARRAY_SUFFIXES, StoredArray, arrays_in
 from reportgen.inputs.choosing import chosen_by, spread, stray_pictures
 from reportgen.inputs.doubts import DoubtError, check_shards, grouped
@@ -191,7 +191,9 @@ class FileSet:
         origin = f"{len(shards):,} {suffix} files" if len(shards) > 1 else f"a {suffix} file"
         if archives := [shard.held for shard in shards if isinstance(shard.held, list)]:
             return self._of_archives(archives, beside, origin)
-        self._left_out.add("other files", [printable(member.name) for member in beside])
+        labels = self._label_files(shards, {member.name for member in beside})
+        used = {name for name, _ in labels.values()}
+        self._left_out.add("other files", [printable(member.name) for member in beside if member.name not in used])
         if tables := [shard.held for shard in shards if isinstance(shard.held, RowTable)]:
             return table_contents(tables, self._key, origin, self._whole)
         chosen = []
@@ -199,10 +201,22 @@ class FileSet:
             label = self._label_of(shard.name) if self._root.is_dir() else self._source.label
             path = self._root / shard.name if self._root.is_dir() else self._root
             arrays = shard.held if isinstance(shard.held, dict) and not self._key else arrays_in(path, label, self._key)
-            chosen.append(picture_array(arrays, self._key, label, self._whole, self._left_out))
+            found = picture_array(arrays, self._key, label, self._whole, self._left_out)
+            chosen.append(found._replace(labels=labels[shard.name][1]) if shard.name in labels else found)
         if _one_each([found.pictures for found in chosen]):
             chosen = [found._replace(pictures=_as_batch(found.pictures), labels=None) for found in chosen]
         return array_contents(chosen, origin, self._source.reading.raw)
+
+    def _label_files(self, shards: Sequence[_Shard], beside: Collection[str]) -> dict[str, tuple[str, StoredArray]]:
+        """By shard, the name and the array of a file such as `labels.npy` beside `images.npy`."""
+        found = {}
+        for shard in (shard for shard in shards if shard.name.endswith(".npy")):
+            folder, file = posixpath.split(shard.name)
+            for name in filter(beside.__contains__, (posixpath.join(folder, twin) for twin in twins(file))):
+                array = arrays_in(self._root / name, self._label_of(name))[""]
+                if array.shape in ((shard.count,), (shard.count, 1)) and not array.dtype.hasobject:
+                    found[shard.name] = name, array
+        return found
 
     def _of_archives(self, archives: Sequence[list[Member]], beside: Sequence[Member], origin: str) -> Contents:
         members = [member for archive in archives for member in archive]

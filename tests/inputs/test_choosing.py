@@ -146,6 +146,16 @@ def test_shards_of_different_things_are_not_pooled(names):
     assert sorted(map(pixels_of, advice_in(refusal("set"))[:2])) == sorted([bytes_of(A), bytes_of(B)])
 
 
+@pytest.mark.parametrize(("name", "twin"), [("images", "labels"), ("x_train", "y_train"), ("X", "Y")])
+def test_labels_in_a_file_beside_an_array(name, twin):
+    Path("set").mkdir()
+    np.save(f"set/{name}.npy", A)
+    np.save(f"set/{twin}.npy", np.arange(12))
+    assert (contents("set"), str(opened("set").left_out)) == (expected(A, [*map(str, range(12))]), "")
+    np.save(f"set/{twin}.npy", np.arange(11))
+    assert (contents("set"), str(opened("set").left_out)) == (expected(A), f"other files ({twin}.npy)")
+
+
 def test_a_preview_is_no_set_and_latents_are_no_shards():
     np.savez(pack({"samples.png": SHEET}, "run") + "/samples.npz", A)
     Path(pack(named("{}.png", A), "set"), "latents").mkdir()
