@@ -1,6 +1,7 @@
 """FID's interval, its excess and `--find-best`, tried on the Inception features of CIFAR-10."""
 
 import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,8 @@ class Features:
     real: np.ndarray
     blurred: np.ndarray
     labels: np.ndarray
+    sampled: np.ndarray
+    """1,000 samples of a diffusion model."""
 
 
 def narrowed(rows: np.ndarray, scale: float = 0.8) -> np.ndarray:
@@ -41,32 +44,38 @@ def cifar_features() -> Features:
     test, train = (np.load(DATA / "cifar10" / name) for name in ("test-2000.npz", "train-4000.npz"))
     rest, pool = train["arr_0"][:-POOL], train["arr_0"][-POOL:]
     blurred = [np.asarray(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(0.6))) for pixels in pool]
-    return Features(encode([*test["arr_0"], *rest]), encode([*pool]), encode(blurred), train["arr_1"][-POOL:])
+    sampled = encode([*np.load(DATA / "ddpm-cifar10" / "ddim10.npz")["arr_0"]])
+    return Features(encode([*test["arr_0"], *rest]), encode([*pool]), encode(blurred), train["arr_1"][-POOL:], sampled)
 
 
-def _print_coverage(title: str, found: list[tuple[float, float]]) -> None:
-    values, errors = np.transpose(found)
-    covered = np.mean(abs(values - values.mean()) <= Z * errors)
-    print(f"{title}: spread {values.std(ddof=1):.2f}, error {errors.mean():.2f}, covers {covered:.0%} of {len(found)}")
+def _print_coverage(
+    title: str, reference: Gaussian, pairs: Iterable[Iterable[np.ndarray]], *, is_paired: bool = False
+) -> None:
+    """Two disjoint draws differ as two independent ones would, however small the pool. So the truth is not needed."""
+    found = [[fid_jackknife(reference, rows) for rows in pair] for pair in pairs]
+    gaps, errors = np.transpose([(a.value - b.value, np.hypot(a.standard_error, b.standard_error)) for a, b in found])
+    gaps -= gaps.mean() * is_paired
+    spread, covered = np.sqrt(np.mean(gaps**2) / 2), np.mean(abs(gaps) <= Z * errors)
+    print(f"{title}: spread {spread:.2f}, error {errors.mean() / 2**0.5:.2f}, covers {covered:.0%} of {len(found)}")
 
 
 def coverage(features: Features) -> None:
-    """Draws are with replacement, so that they are independent. The truth is their mean."""
     rng, reference = np.random.default_rng(0), Gaussian.fit(features.reference)
 
-    def score(rows: np.ndarray) -> tuple[float, float]:
-        found = fid_jackknife(reference, rows)
-        return found.value, found.standard_error
+    def disjoint(pool: np.ndarray, n: int, trials: int) -> Iterator[np.ndarray]:
+        return (pool[rng.choice(len(pool), (2, n), replace=False)] for _ in range(trials))
 
-    classes = [np.flatnonzero(features.labels == label) for label in range(10)]
-    balanced = (np.concatenate([rng.choice(own, 20) for own in classes]) for _ in range(200))
-    _print_coverage("class-balanced, n = 200", [score(features.blurred[rows]) for rows in balanced])
-    pairs = ([score(own[rows]) for own in (features.blurred, features.real)] for rows in rng.choice(POOL, (200, 200)))
-    _print_coverage("difference with shared noise, n = 200", [(a[0] - b[0], np.hypot(a[1], b[1])) for a, b in pairs])
-    for n, trials in ((200, 300), (1000, 100), (3000, 40)):
+    classes = [features.blurred[features.labels == label] for label in range(10)]
+    balanced = (np.hstack(parts) for parts in zip(*(disjoint(own, 20, 100) for own in classes), strict=True))
+    _print_coverage("class-balanced, n = 200", reference, balanced)
+    shared = ((features.blurred[rows], features.real[rows]) for rows, _ in disjoint(np.arange(POOL), 200, 100))
+    _print_coverage("shared noise, n = 200", reference, shared, is_paired=True)
+    for n, trials in ((200, 200), (1000, 60)):
         for name in ("blurred", "real"):
-            pool = getattr(features, name)
-            _print_coverage(f"{name}, n = {n}", [score(pool[rng.choice(POOL, n)]) for _ in range(trials)])
+            _print_coverage(f"{name}, n = {n}", reference, disjoint(getattr(features, name), n, trials))
+    # Only all the real images together are enough for two draws of 3,000, so the sampler plays the reference.
+    everything = np.concatenate([features.reference, features.real])
+    _print_coverage("real against DDIM, n = 3000", Gaussian.fit(features.sampled), disjoint(everything, 3000, 30))
 
 
 def excess(features: Features, trials: int = 6) -> None:
@@ -87,13 +96,13 @@ def excess(features: Features, trials: int = 6) -> None:
             print(f"{name}, n = {n}: FID {plain:.2f}, excess {own:.2f}")
 
 
-def racing(features: Features, trials: int = 60, size: int = 4000, width: int = 512) -> None:
+def racing(features: Features, trials: int = 60, size: int = POOL, width: int = 512) -> None:
     """12 candidates that blur a growing share of their samples. Three are close, and two are narrow instead."""
     rng, reference = np.random.default_rng(0), Gaussian.fit(features.reference[:, :width])
     real, blurred = features.real[:, :width], features.blurred[:, :width]
 
     def mixed(share: float) -> np.ndarray:
-        rows = rng.choice(POOL, size)
+        rows = rng.permutation(POOL)[:size]
         return np.where(rng.random((size, 1)) < share, blurred[rows], real[rows])
 
     kept, used = 0, []

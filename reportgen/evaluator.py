@@ -21,9 +21,8 @@ from reportgen.core.errors import InputError
 from reportgen.core.params import name_of
 from reportgen.core.results import Results
 from reportgen.core.warning import ReportgenWarning, warn_of_section
-from reportgen.inputs.batches import BatchReader, contradicted_range
+from reportgen.inputs.batches import BatchReader, range_cautions
 from reportgen.inputs.pictures import whole_pictures_only
-from reportgen.inputs.pixel_ranges import range_text
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.inputs.sources import unchanged
 from reportgen.measuring import blank_section
@@ -103,13 +102,8 @@ class Evaluator:
         real_images = [
             given.images for given in (inputs.reference, inputs.training, inputs.holdout) if given and given.images
         ]
-        for images in real_images:  # A loader's pictures run from 0 to 1, where a model's often run from -1 to 1.
-            if found := contradicted_range(images):
-                text = (
-                    f"{images.label} seems to run from {range_text(found)}, but pixel_range applies to it too; "
-                    "scale it like the samples, or give it as uint8"
-                )
-                warnings.warn(text, ReportgenWarning, stacklevel=2)
+        for text in range_cautions(real_images):
+            warnings.warn(text, ReportgenWarning, stacklevel=2)
         self._reader = BatchReader(settings.reading, real_images)
         self._recording = Recording(self._seed)
         self._candidates: dict[str, dict[str, Any]] = {}

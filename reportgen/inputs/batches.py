@@ -1,7 +1,7 @@
 """Reading a set that arrives a batch at a time."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -64,7 +64,7 @@ def _can_become_clear(extremes: Sequence[np.ndarray]) -> bool:
     return False
 
 
-def contradicted_range(images: ImageSet) -> Range | None:
+def _contradicted_range(images: ImageSet) -> Range | None:
     """The range that a set's first values clearly fill, where another is stated for it."""
     stated = images.reading.stated_range
     if not stated or {*images.depths} == {EIGHT_BITS}:
@@ -73,6 +73,16 @@ def contradicted_range(images: ImageSet) -> Range | None:
         found = ranges_of(_extremes(_deep_values(list(islice(images, _ENOUGH_PICTURES)), images.depths)))
         return next((own for own in found.values() if own != stated), None)
     return None
+
+
+def range_cautions(real_sets: Iterable[ImageSet]) -> Iterator[str]:
+    """A loader's pictures run from 0 to 1, where a model's often run from -1 to 1."""
+    for images in real_sets:
+        if found := _contradicted_range(images):
+            yield (
+                f"{images.label} seems to run from {range_text(found)}, but pixel_range applies to it too; "
+                "scale it like the samples, or give it as uint8"
+            )
 
 
 class BatchReader:

@@ -150,3 +150,11 @@ def test_scm_and_synthesis_take_a_range():
     assert reportgen.scm("flags", {"a": flags * 4.0}, pixel_range=(0, 1020), out=None).value("a", "valid") == 1
     results = reportgen.synthesis(REAL[0] * 4.0, pixel_range=(0, 1020), network="pixel", steps=2, size=32, out=None)
     assert "read as 0 to 1020" in results.sections[0].sets["Candidate candidate"]
+
+
+def test_a_stated_range_that_the_reference_contradicts_is_pointed_out():
+    real = np.random.default_rng(0).random((20, 8, 8, 3))
+    keys = {"encoders": "pixels", "metrics": "fid", "pixel_range": (-1, 1), "out": None}
+    for reference, is_contradicted in ((real, True), (2 * real - 1, False)):
+        cautions = reportgen.images(reference, 1 - 2 * real, **keys).sections[0].cautions
+        assert any("seems to run from 0 to 1" in caution for caution in cautions) == is_contradicted

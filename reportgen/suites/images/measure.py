@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.core.distributed import Team
+from reportgen.inputs.batches import range_cautions
 from reportgen.inputs.outlines import OutlineRows, stacked
 from reportgen.inputs.pixel_ranges import range_text
 from reportgen.metrics.rows import Rows
@@ -132,6 +133,9 @@ def _record_protocol(settings: Settings, inputs: SectionInputs, wanted: list[Met
             recorder.protocol[f"Version of {metric.key}"] = metric.about.version
     if settings.pixel_range:
         recorder.protocol["Pixel range"] = range_text(settings.pixel_range)
+        real_sets = filter(None, (inputs.reference, inputs.training, inputs.holdout))
+        for caution in range_cautions(given.images for given in real_sets if given.images):
+            recorder.caution(caution)
     if settings.fit_reference:
         recorder.protocol["Real pictures"] = "Pillow bicubic resize and centre crop to the samples' size"
     for choice in (choice for choice in settings.encoders if choice.version):
