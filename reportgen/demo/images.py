@@ -1,4 +1,4 @@
-"""Real MNIST digits against a small trained generator, and two sets built to fool a metric."""
+"""Real MNIST digits against a small generator and its checkpoints, and two sets built to fool a metric."""
 
 from pathlib import Path
 from typing import Any
@@ -13,20 +13,23 @@ from reportgen.networks.onnx_sessions import export
 SET_SIZE = 150
 """Each picture costs an Inception pass, which is most of the demo's time."""
 _LATENTS = 16
+_CHECKPOINTS = (10, 25, 50, 100, 200, 400, 700)
 
 
-def _train(model: nn.Module, loss_of: Any, count: int, steps: int, rate: float) -> None:
+def _train(model: nn.Module, loss_of: Any, count: int, steps: int, rate: float, after_step: Any = None) -> None:
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=steps)
-    for _ in range(steps):
+    for step in range(1, steps + 1):
         optimizer.zero_grad()
         loss_of(torch.randint(count, (96,))).backward()
         optimizer.step()
         schedule.step()
+        if after_step:
+            after_step(step)
 
 
-def _generated(pictures: torch.Tensor) -> np.ndarray:
-    """Samples of a variational autoencoder trained on the pictures."""
+def _generated(pictures: torch.Tensor) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """Samples of a variational autoencoder trained on the pictures: of the finished one, and of each checkpoint."""
     flat = pictures.flatten(1)
     encoder = nn.Sequential(nn.Linear(784, 192), nn.ReLU(), nn.Linear(192, 2 * _LATENTS))
     decoder = nn.Sequential(nn.Linear(_LATENTS, 192), nn.ReLU(), nn.Linear(192, 784))
@@ -37,9 +40,19 @@ def _generated(pictures: torch.Tensor) -> np.ndarray:
         divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
         return nn.functional.binary_cross_entropy_with_logits(logits, flat[rows], reduction="sum") + divergence
 
-    _train(nn.ModuleList([encoder, decoder]), loss_of, len(flat), steps=700, rate=6e-3)
-    with torch.no_grad():
-        return (decoder(torch.randn(SET_SIZE, _LATENTS)).sigmoid() * 255).round().byte().view(-1, 28, 28).numpy()
+    @torch.no_grad()
+    def decoded(latents: torch.Tensor) -> np.ndarray:
+        return (decoder(latents).sigmoid() * 255).round().byte().view(-1, 28, 28).numpy()
+
+    noise = torch.randn(SET_SIZE, _LATENTS, generator=torch.Generator().manual_seed(torch.initial_seed()))
+    checkpoints = {}
+
+    def keep(step: int) -> None:
+        if step in _CHECKPOINTS:
+            checkpoints[step] = decoded(noise)
+
+    _train(nn.ModuleList([encoder, decoder]), loss_of, len(flat), _CHECKPOINTS[-1], 6e-3, keep)
+    return decoded(torch.randn(SET_SIZE, _LATENTS)), checkpoints
 
 
 class _DigitClassifier(nn.Module):
@@ -79,7 +92,10 @@ def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
     export(classifier.eval(), (28, 28), ("features", "logits"), own / "digit-classifier.onnx")
     np.savez(own / "unseen-digits.npz", digits[unseen], labels[unseen])
     np.savez(own / "training-digits.npz", digits[training], labels[training])
-    np.save(own / "autoencoder.npy", _generated(pictures))
+    finished, checkpoints = _generated(pictures)
+    np.save(own / "autoencoder.npy", finished)
+    for step, samples in checkpoints.items():
+        np.save(own / f"step-{step}.npy", samples)
     np.save(own / "training-copies.npy", digits[training[:SET_SIZE]])
     np.save(own / "one-per-class.npy", digits[np.resize(clearest, SET_SIZE)])
 
@@ -104,5 +120,18 @@ def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
             "holdout": "images/unseen-digits.npz",
             "encoders": ["images/digit-classifier.onnx", "inception-tv"],
             "gates": ["precision >= 0.5", "recall >= 0.3", "near_copies <= 5%"],
-        }
+        },
+        # A section of its own, since Inception would take as long for each checkpoint as for the finished model.
+        {
+            "name": "checkpoints",
+            "title": "Digits: which checkpoint?",
+            "reference": "images/unseen-digits.npz",
+            "candidates": {
+                "sweep": "images/step-{step}.npy",
+                "origin": "generated",
+                "description": "The autoencoder as it was trained, decoding the same noise at each checkpoint.",
+            },
+            "encoders": "images/digit-classifier.onnx",
+            "gates": ["precision >= 0.5", "recall >= 0.3"],
+        },
     ]

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +29,15 @@ def draw_charts(saved: SavedSection) -> list[DrawnChart]:
     import matplotlib.style
 
     from reportgen.suites.drawing import STYLE
+    from reportgen.suites.sweep_charts import sweep_charts
 
-    charts = []
+    charts, suite = [], suite_named(saved.section.suite)
     # "default" shuts out the user's matplotlibrc, so that the same results give the same bytes.
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text, with its own fonts.
-        for chart in suite_named(saved.section.suite).draw(saved):
+        own = iter(suite.draw(saved))
+        # The card shows the first two.
+        for chart in chain(islice(own, 1), sweep_charts(saved, suite.floor(saved)), own):
             svg = io.StringIO()
             chart.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
             charts.append(DrawnChart(chart.name, chart.alt, chart.caption, svg.getvalue()))

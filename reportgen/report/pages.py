@@ -89,7 +89,9 @@ class Report:
             return shown_value(found, saved.section.metrics[metric]) if found else "not measured"
 
         functions = {"figure": figures.figure, "picture": figures.picture, "image": figures.image, "shown": shown}
-        own: dict[str, Any] = {"saved": saved, "section": saved.section, "charts": list(figures.charts)}
+        sweeps = [chart for chart in figures.charts if re.fullmatch(r"sweep-\d+", chart)]
+        charts = [chart for chart in figures.charts if chart not in sweeps]
+        own: dict[str, Any] = {"saved": saved, "section": saved.section, "charts": charts, "sweep_charts": sweeps}
         if not saved.section.error:
             own |= {"details": saved.evidence, "findings": suite_named(saved.section.suite).findings(saved)}
         return self.context | functions | own

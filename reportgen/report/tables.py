@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from markupsafe import Markup
 
@@ -172,6 +173,13 @@ class SectionTables:
             if pair.encoder == self.section.comparisons[0].encoder:
                 order = ranked(self.results, self.section, pair.metric, (pair.first, pair.second), pair.encoder)
                 yield pair, None if pair.too_close or not order else order[0].candidate
+
+    def descriptions(self) -> Iterator[tuple[str, CandidateRecord]]:
+        """Each with whom it is about. The candidates of a sweep share one."""
+        described = (candidate for candidate in self.section.candidates if candidate.description)
+        for _, alike in groupby(described, lambda c: (c.description, c.origin, c.series) if c.params else c.name):
+            first, *others = alike
+            yield f"{first.name} to {others[-1].name}" if others else first.name, first
 
     def undefined(self) -> dict[tuple[str, str], list[str]]:
         """The candidates that lack a value, by metric label and reason."""

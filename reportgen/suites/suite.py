@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from reportgen.suites.drawing import Chart
     from reportgen.suites.privacy import PrivateSet
     from reportgen.suites.recorder import Recorder
+    from reportgen.suites.sweep_charts import Floor
 
 S = TypeVar("S", bound=SuiteSettings)
 E = TypeVar("E", bound=Record)
@@ -42,6 +43,8 @@ class Suite(Generic[S, E]):
     measure: Callable[[S, "Recorder"], E]
     draw: Callable[[SavedSection[E]], Iterable["Chart"]] = _nothing
     """The chart named `overview` also goes on the brief, the card and the handout."""
+    floor: Callable[[SavedSection[E]], "Floor | None"] = lambda _: None
+    """What real data scores, for the charts of a sweep in which no candidate is real."""
     findings: Callable[[SavedSection[E]], object] = _nothing
     """What the page concludes from the evidence and the measurements. Templates print it as `findings`."""
     templates: Path | None = None

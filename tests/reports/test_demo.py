@@ -45,6 +45,13 @@ def test_the_constructed_digit_sets_fool_what_they_were_built_to(demo):
     assert results.value("one-per-class", "recall", "inception-tv") < 0.05
 
 
+def test_the_digit_model_improves_over_its_checkpoints(demo):
+    results = load_results(demo)
+    assert [c.params["step"] for c in results.section("checkpoints").candidates] == [10, 25, 50, 100, 200, 400, 700]
+    assert results.value("step=700", "fid") < results.value("step=100", "fid") < results.value("step=10", "fid")
+    assert "sweep-1.svg" in (demo / "docs" / "checkpoints.md").read_text()
+
+
 def test_results_are_strict_json_that_fits_the_published_schemas(demo):
     results = json.loads((demo / "results.json").read_bytes(), parse_constant=pytest.fail)
     for document, name in ((results, "results"), (results["plan"], "plan")):

@@ -1,14 +1,21 @@
 """The charts of an images page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from matplotlib.ticker import PercentFormatter
 
+from reportgen.core.curves import SweepCurve, curves_of
 from reportgen.core.store import SavedSection
 from reportgen.suites.drawing import INK, Chart, legend_below, new_figure, plain_log_axis, series_style, short
 from reportgen.suites.images.evidence import Baseline, Classes, Evidence
+from reportgen.suites.images.findings import featured
+from reportgen.suites.sweep_charts import Floor, tick_text
 
 _REAL = "real images"
+
+Points = Mapping[str, tuple[float, float]]
+"""Recall and precision, by candidate."""
 
 
 def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
@@ -19,21 +26,71 @@ def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
         yield _class_coverage(saved, saved.evidence.classes)
 
 
+def floor(saved: SavedSection[Evidence]) -> Floor | None:
+    if not (baseline := saved.evidence.baseline):
+        return None
+    note = (
+        f"The dashed line is {baseline.n:,} real images against {baseline.target_n:,} others"
+        if (baseline.n, baseline.target_n) == (baseline.real["n"], baseline.reference_n)
+        else f"The dashed line is {baseline.real['n']:,} real images against {baseline.reference_n:,} others "
+        f"(for FID, {baseline.n:,} against {baseline.target_n:,})"
+    )
+    note += ". FID is higher between smaller sets, so a good candidate can pass below the line."
+    return Floor(_REAL, baseline.real | {"fid": baseline.curve.fid[-1]}, note)
+
+
+def _draw_front(axes: Any, curve: SweepCurve, points: Points, index: int) -> None:
+    style = series_style(index)
+    measured = [candidate for candidate in curve.candidates if candidate.name in points]
+    whole, early = ([points[c.name] for c in measured if c.dropped is dropped] for dropped in (False, True))
+    if whole:
+        label = short(curve.label or f"by {curve.parameter}", 30)
+        size = 6 if len(measured) <= 15 else 3.5
+        axes.plot(*zip(*whole, strict=True), label=label, markersize=size, clip_on=False, **style)
+    if early:
+        axes.plot(*zip(*early, strict=True), linestyle="", markerfacecolor="none", clip_on=False, **style)
+
+
+def _label_fronts(axes: Any, curves: Sequence[SweepCurve], points: Points) -> None:
+    """The parameter's value beside each point that has room for it: the ends first, and of many lines only those."""
+    ends = [(curve, curve.candidates[at]) for at in (-1, 0) for curve in curves]
+    everyone = [(curve, candidate) for curve in curves for candidate in curve.candidates if len(curves) <= 2]
+    taken: list[tuple[float, float]] = []
+    for curve, candidate in ends + everyone:
+        point = points.get(candidate.name)
+        if point and all(abs(point[0] - x) > 0.11 or abs(point[1] - y) > 0.07 for x, y in taken):
+            taken.append(point)
+            text = tick_text(curve.value(candidate))
+            axes.annotate(text, point, (4, 4), textcoords="offset points", fontsize=8, annotation_clip=False)
+
+
 def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
     points = {
-        index: (recall, precision, candidate.name)
-        for index, candidate in enumerate(saved.section.candidates)
+        candidate.name: (recall, precision)
+        for candidate in saved.section.candidates
         if (recall := saved.value(candidate.name, "recall")) is not None
         and (precision := saved.value(candidate.name, "precision")) is not None
     }
     if not points:
         return
     figure, axes = new_figure()
-    for index, (recall, precision, name) in points.items():
-        fid = saved.value(name, "fid")
-        label = short(name, 20) + ("" if fid is None else f" (FID {fid:.4g})")
-        axes.plot(recall, precision, linestyle="", markersize=9, label=label, clip_on=False, **series_style(index))
+    curves = curves_of(saved.section.candidates)
+    for index, curve in enumerate(curves):
+        _draw_front(axes, curve, points, index)
+    _label_fronts(axes, curves, points)
+    swept = {candidate.name for curve in curves for candidate in curve.candidates}
+    for index, candidate in enumerate((c for c in saved.section.candidates if c.name not in swept), len(curves)):
+        if candidate.name in points:
+            fid = saved.value(candidate.name, "fid")
+            label = short(candidate.name, 20) + ("" if fid is None else f" (FID {fid:.4g})")
+            style = series_style(index) | ({"markerfacecolor": "none"} if candidate.dropped else {})
+            axes.plot(*points[candidate.name], linestyle="", markersize=9, label=label, clip_on=False, **style)
     caption = "Up is more realistic, right is more varied."
+    if curves:
+        parameters = " or ".join(dict.fromkeys(curve.parameter for curve in curves))
+        caption += f" A line joins a sweep's candidates in the order of {parameters}, and the labels are its values."
+    if any(candidate.dropped for candidate in saved.section.candidates):
+        caption += " Hollow marks were dropped early, and have fewer samples."
     if baseline := saved.evidence.baseline:
         real = baseline.real
         axes.plot(real["recall"], real["precision"], "*", color=INK, markersize=12, label=_REAL, clip_on=False)
@@ -48,16 +105,18 @@ def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
         axis.set_major_formatter(PercentFormatter(1))
     legend_below(figure)
     told = "; ".join(
-        f"{name}: precision {precision:.0%}, recall {recall:.0%}" for recall, precision, name in points.values()
+        f"{name}: precision {points[name][1]:.0%}, recall {points[name][0]:.0%}"
+        for name in featured(saved)
+        if name in points
     )
     yield Chart("overview", figure, f"Precision against recall. {told}.", caption)
 
 
 def _fid_against_size(saved: SavedSection[Evidence], baseline: Baseline) -> Chart:
     figure, axes = new_figure()
-    for index, candidate in enumerate(saved.section.candidates):
-        if curve := saved.evidence.candidates[candidate.name].curve:
-            axes.plot(curve.n, curve.fid, label=short(candidate.name), **series_style(index))
+    for index, name in enumerate(featured(saved)):
+        if curve := saved.evidence.candidates[name].curve:
+            axes.plot(curve.n, curve.fid, label=short(name), **series_style(index))
     sizes = baseline.curve.n
     axes.plot(sizes, baseline.curve.fid, "*--", color=INK, markersize=8, label=_REAL)
     axes.set(xscale="log", xlabel="Samples", ylabel="FID against a part of the reference")
@@ -75,14 +134,14 @@ def _fid_against_size(saved: SavedSection[Evidence], baseline: Baseline) -> Char
 def _class_coverage(saved: SavedSection[Evidence], classes: Classes) -> Chart:
     shown = classes.shown
     figure, axes = new_figure(height=1 + 0.22 * len(shown))
-    for index, candidate in enumerate(saved.section.candidates):
-        if candidate.name in shown[0].coverage:
-            shares = [row.coverage[candidate.name] for row in shown]
+    for index, name in enumerate(featured(saved)):
+        if name in shown[0].coverage:
+            shares = [row.coverage[name] for row in shown]
             axes.plot(
                 shares,
                 range(len(shown)),
                 linestyle="",
-                label=short(candidate.name),
+                label=short(name),
                 clip_on=False,
                 **series_style(index),
             )

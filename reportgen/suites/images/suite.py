@@ -12,6 +12,7 @@ SUITE: Suite[Settings, Evidence] = Suite(
     metrics=registered_metrics(),
     measure=lazy(f"{__package__}.measure", "measure"),
     draw=lazy(f"{__package__}.figures", "draw"),
+    floor=lazy(f"{__package__}.figures", "floor"),
     findings=findings,
     open_sets=lazy(f"{__package__}.section_sets", "open_sets"),
     weights=lazy(f"{__package__}.opening", "weights_for"),
