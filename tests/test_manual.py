@@ -44,6 +44,9 @@ def project(monkeypatch, in_empty_folder):
         write_folder(name, pictures(45, seed))
     write_folder("photos", pictures(2, side=64))
     np.savez("other-samples.npz", pictures(45, 9))
+    Path("ckpt").mkdir()
+    for step in (100, 1000):
+        np.savez(f"ckpt/step-{step}.npz", pictures(45, step))
     points = np.random.default_rng(0).normal(size=(30, 2))
     for name in ("model.csv", "train.csv", "held-out.csv"):
         np.savetxt(name, points, delimiter=",")

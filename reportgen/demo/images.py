@@ -13,7 +13,7 @@ from reportgen.networks.onnx_sessions import export
 SET_SIZE = 150
 """Each picture costs an Inception pass, which is most of the demo's time."""
 _LATENTS = 16
-_CHECKPOINTS = (10, 25, 50, 100, 200, 400, 700)
+_CHECKPOINTS = (50, 100, 150, 200, 300, 400, 700)
 
 
 def _train(model: nn.Module, loss_of: Any, count: int, steps: int, rate: float, after_step: Any = None) -> None:

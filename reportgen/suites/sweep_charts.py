@@ -151,8 +151,8 @@ def _scale_values(axes: Any, saved: SavedSection, key: str) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=metric.kind == "count"))
     if metric.kind == "share":
         axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
-        if not any(values):
-            axes.set_ylim(-0.005, max(axes.get_ylim()[1], 0.1))
+        top = max(axes.get_ylim()[1], 0.1)  # From zero, or a sample or two would look like a trend.
+        axes.set_ylim(-top / 25, top + top / 25)
 
 
 def _chart(name: str, saved: SavedSection, curves: Sequence[SweepCurve], floor: Floor | None) -> Iterator[Chart]:

@@ -47,8 +47,8 @@ def test_the_constructed_digit_sets_fool_what_they_were_built_to(demo):
 
 def test_the_digit_model_improves_over_its_checkpoints(demo):
     results = load_results(demo)
-    assert [c.params["step"] for c in results.section("checkpoints").candidates] == [10, 25, 50, 100, 200, 400, 700]
-    assert results.value("step=700", "fid") < results.value("step=100", "fid") < results.value("step=10", "fid")
+    assert [c.params["step"] for c in results.section("checkpoints").candidates] == [50, 100, 150, 200, 300, 400, 700]
+    assert results.value("step=700", "fid") < results.value("step=200", "fid") < results.value("step=100", "fid")
     assert "sweep-1.svg" in (demo / "docs" / "checkpoints.md").read_text()
 
 

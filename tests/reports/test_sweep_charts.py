@@ -47,7 +47,7 @@ def test_a_curve_has_the_measured_values_their_intervals_and_the_floor():
     assert curve.get_xydata().tolist() == [[x, m.value] for x, m in zip((0, 20, 100, 10_000), found, strict=True)]
     band = axes.collections[0].get_paths()[0].vertices
     assert band[band[:, 0] == 20, 1].max() == interval_of(found[1])[1]
-    assert floor.get_ydata()[0] == saved.evidence.baseline.curve.fid[-1]
+    assert floor.get_ydata()[0] == figures.floor(saved).values["fid"]
     assert (axes.get_xscale(), -20 < axes.get_xlim()[0] < 0) == ("symlog", True)
     front = next(figures.draw(saved)).figure.axes[0].lines[0]
     assert front.get_xydata().tolist() == [
@@ -58,6 +58,15 @@ def test_a_curve_has_the_measured_values_their_intervals_and_the_floor():
     curve, dropped, _ = fid_panel(saved).lines
     assert (list(curve.get_xdata()), list(dropped.get_xdata())) == ([20, 100, 10_000], [0])
     assert (dropped.get_markerfacecolor(), dropped.get_linestyle()) == ("none", "None")
+
+
+def test_the_floor_of_fid_is_what_a_perfect_model_scores_at_the_same_size():
+    perfect = [{"path": [pictures(600, step)], "params": {"step": step}} for step in (1, 2)]
+    reportgen.images(pictures(600), perfect, encoders="pixels", metrics="fid", explain=True, site=False)
+    saved = Report.open(Path("report"), Path("assets")).saved["images"]
+    scored = np.mean([saved.value(candidate.name, "fid") for candidate in saved.section.candidates])
+    assert figures.floor(saved).values["fid"] == pytest.approx(scored, rel=0.3)
+    assert saved.evidence.baseline.curve.fid[-1] > 1.6 * scored
 
 
 def test_a_real_candidate_is_the_floor():

@@ -1,5 +1,6 @@
 """The charts of an images page."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from reportgen.suites.images.findings import featured
 from reportgen.suites.sweep_charts import Floor, tick_text
 
 _REAL = "real images"
+_LEAST_TO_EXTRAPOLATE = 100
 
 Points = Mapping[str, tuple[float, float]]
 """Recall and precision, by candidate."""
@@ -26,17 +28,28 @@ def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
         yield _class_coverage(saved, saved.evidence.classes)
 
 
+def _real_fid_at(baseline: Baseline, count: int) -> float:
+    """Against the whole reference. Between real sets FID is all bias, and close to a power of 1/n + 1/m."""
+    (half, whole), (before, last) = baseline.curve.n[-2:], baseline.curve.fid[-2:]
+    if not before > last > 0:
+        return last
+    at_half, at_whole = (1 / size + 1 / baseline.target_n for size in (half, whole))
+    power = min(math.log(before / last) / math.log(at_half / at_whole), 1)
+    return last * ((1 / count + 1 / (baseline.n + baseline.target_n)) / at_whole) ** power
+
+
 def floor(saved: SavedSection[Evidence]) -> Floor | None:
     if not (baseline := saved.evidence.baseline):
         return None
-    note = (
-        f"The dashed line is {baseline.n:,} real images against {baseline.target_n:,} others"
-        if (baseline.n, baseline.target_n) == (baseline.real["n"], baseline.reference_n)
-        else f"The dashed line is {baseline.real['n']:,} real images against {baseline.reference_n:,} others "
-        f"(for FID, {baseline.n:,} against {baseline.target_n:,})"
+    note = f"The dashed line is {baseline.real['n']:,} real images against {baseline.reference_n:,} others."
+    count = max(
+        (found.n for c in saved.section.candidates if c.params and (found := saved.find(c.name, "fid"))), default=0
     )
-    note += ". FID is higher between smaller sets, so a good candidate can pass below the line."
-    return Floor(_REAL, baseline.real | {"fid": baseline.curve.fid[-1]}, note)
+    if count and baseline.n >= _LEAST_TO_EXTRAPOLATE:
+        note += f" FID falls with size, so its line is an estimate for {count:,} against the whole reference."
+        return Floor(_REAL, baseline.real | {"fid": _real_fid_at(baseline, count)}, note)
+    note += " FID is higher between smaller sets, so a good candidate can pass below the line." * bool(count)
+    return Floor(_REAL, baseline.real, note)
 
 
 def _draw_front(axes: Any, curve: SweepCurve, points: Points, index: int) -> None:
@@ -61,7 +74,7 @@ def _label_fronts(axes: Any, curves: Sequence[SweepCurve], points: Points) -> No
         if point and all(abs(point[0] - x) > 0.11 or abs(point[1] - y) > 0.07 for x, y in taken):
             taken.append(point)
             text = tick_text(curve.value(candidate))
-            axes.annotate(text, point, (4, 4), textcoords="offset points", fontsize=8, annotation_clip=False)
+            axes.annotate(text, point, (7, 5), textcoords="offset points", fontsize=8, annotation_clip=False)
 
 
 def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
