@@ -33,6 +33,8 @@ def _counterparts(report: BaselineReport, results: Results, section: Section, na
     A sweep stands for its best, or a worse sweep would pass by matching one of its early checkpoints.
     """
     known = [candidate.name for candidate in section.candidates]
+    if report.candidate in section.dropped:
+        raise InputError(f"the baseline {report.label} was dropped early, so it has no full measurement")
     if report.candidate:
         return dict.fromkeys(names, report.candidate) if report.candidate in known else {}
     models, decision = contenders(results, section), decision_on(results, section)

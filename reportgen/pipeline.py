@@ -22,7 +22,7 @@ from reportgen.lock import declaration_of, read_lock, timestamp
 from reportgen.measuring import measure_sections, package_versions
 from reportgen.networks.devices import resolve_device
 from reportgen.plan import Plan
-from reportgen.reopening import bar_unqualified_leaders
+from reportgen.reopening import bar_shared_candidates, bar_unqualified_leaders
 from reportgen.report.earlier import EarlierReport
 from reportgen.suites import suite_named
 
@@ -32,6 +32,7 @@ EVERYTHING = (*PAGES, "data", "tables")
 
 def measure(plan: Plan, folder: Path) -> Results:
     """Run every section, saving tables, arrays and pictures under `folder`."""
+    bar_shared_candidates(plan)
     baselines = read_baselines(plan)
     results = _measure_once(plan, baselines, folder)
     while bar_unqualified_leaders(plan, results):

@@ -17,11 +17,21 @@ def _is_out_of_reach(name: str, section: Section, decision: Decision) -> bool:
     return any(gate.metric == section.rank_by and not gate.encoder and gate.operator in ("<", "<=") for gate in gates)
 
 
+def bar_shared_candidates(plan: Plan) -> None:
+    """Sections that share a candidate are decided by mean rank, so a loss in one of them settles nothing."""
+    names = {settings.name: {candidate.name for candidate in settings.candidates} for settings in plan.sections}
+    for settings in plan.sections:
+        own = names[settings.name]
+        if getattr(settings, "find_best", False) and any(own & names[key] for key in names if key != settings.name):
+            log.warning("%s shares candidates with another section, so none is dropped early.", settings.name)
+            settings.barred.update(own)
+
+
 def bar_unqualified_leaders(plan: Plan, results: Results) -> bool:
     """Returns whether any candidate was dropped in error, so that the plan must be measured again."""
     settings, is_reopened = {own.name: own for own in plan.sections}, False
     for decision in decide_all(results):
-        for section in (section for section in decision.sections if any(c.dropped for c in section.candidates)):
+        for section in (section for section in decision.sections if section.dropped):
             finished = set(contenders(results, section))
             unqualified = finished & {*decision.misses, *decision.absent}
             victors = finished & {candidate.lost_to for candidate in section.candidates}

@@ -25,9 +25,9 @@ def compare(first: Measurement, second: Measurement, level: float = 0.95) -> Com
     )
 
 
-def _with_leader(order: list[Measurement], leader: Measurement) -> Iterator[Comparison]:
+def _with_leader(order: list[Measurement], leader: Measurement, dropped: int) -> Iterator[Comparison]:
     # The data chose the leader, so any pair might have been compared: Bonferroni's correction counts them all.
-    level = 1 - 0.05 / max(1, math.comb(len(order), 2))
+    level = 1 - 0.05 / max(1, math.comb(len(order) + dropped, 2))
     yield from filter(None, (compare(leader, other, level) for other in order if other is not leader))
 
 
@@ -38,4 +38,4 @@ def compare_with_leaders(results: Results) -> None:
             order = ranked(results, section, section.rank_by, section.genuine)
             pool = decision.qualified or contenders(results, section)
             leader = next((found for found in order if found.candidate in pool), None)
-            section.comparisons = list(_with_leader(order, leader)) if leader else []
+            section.comparisons = list(_with_leader(order, leader, len(section.dropped))) if leader else []

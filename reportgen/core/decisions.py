@@ -51,10 +51,14 @@ class Decision:
         }
 
     @property
+    def failing(self) -> set[str]:
+        """The contenders that fail the run. A sweep passes when one of its candidates does."""
+        return self.misses.keys() - (self.swept if self.swept & {*self.qualified} else set())
+
+    @property
     def is_clear(self) -> bool:
-        """Whether the run may exit with 0. A sweep passes when one of its candidates does."""
-        excused = self.swept if self.swept & {*self.qualified} else set()
-        return not (self.outcome == "none" or self.misses.keys() - excused or self.open_checks)
+        """Whether the run may exit with 0."""
+        return not (self.outcome == "none" or self.failing or self.open_checks)
 
 
 def contenders(results: Results, section: Section) -> list[str]:
@@ -66,15 +70,14 @@ def contenders(results: Results, section: Section) -> list[str]:
             beside = section if other.suite == section.suite and section.unstated_is_model else other
             yardsticks |= {candidate.name for candidate in beside.candidates if candidate.origin == "real"}
     excluded = {c.name for c in section.candidates if c.origin == "real" and c.name in yardsticks}
-    excluded |= {candidate.name for candidate in section.candidates if candidate.dropped}
-    return sorted(set(section.genuine) - excluded)
+    return sorted(set(section.genuine) - excluded - set(section.dropped))
 
 
 def ranked(
     results: Results, section: Section, metric: str, names: Iterable[str], encoder: str | None = None
 ) -> list[Measurement]:
     """The named candidates' values of a metric, best first; equal ones by name. One that was dropped has no place."""
-    dropped = {candidate.name for candidate in section.candidates if candidate.dropped}
+    dropped = set(section.dropped)
     found = (next(results.select(name, metric, encoder, section.name), None) for name in names if name not in dropped)
     merit = section.metrics[metric].merit
     return sorted((m for m in found if m and m.value is not None), key=lambda m: (-merit(m.value or 0), m.candidate))

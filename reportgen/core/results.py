@@ -152,6 +152,8 @@ class CandidateRecord(Record):
     """What its samples show it to do, in the hub's words. None where nothing says that it is conditional."""
     lost_to: str | None = None
     """The leader at the time that `find_best` stopped measuring it."""
+    dropped_at: int | None = None
+    """The number of samples by then."""
 
     @property
     def dropped(self) -> bool:
@@ -282,6 +284,10 @@ class Section(Record):
     seconds: float = 0.0
     reused: bool = False
     """Taken from the cache: inputs, settings, weights and code were those of an earlier run."""
+
+    @property
+    def dropped(self) -> list[str]:
+        return [candidate.name for candidate in self.candidates if candidate.dropped]
 
     @property
     def genuine(self) -> list[str]:

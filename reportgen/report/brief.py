@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reportgen.core.decisions import Decision, contenders
+from reportgen.core.decisions import Decision, contenders, decide_all
 from reportgen.core.results import QUESTIONS, Results
 from reportgen.core.signatures import Signature, earlier_rejections, signed_checks
 from reportgen.report.decisions import describe_miss, section_label
@@ -46,10 +46,11 @@ def human_checks(results: Results, signatures: list[Signature]) -> list[Check]:
 def failures(results: Results) -> list[tuple[str, str, str, str]]:
     """Section, candidate, status and cause of each verdict that fails the run."""
     rivals = {section.name: contenders(results, section) for section in results.sections}
+    failing = {(s.name, name) for d in decide_all(results) for s in d.sections for name in d.failing}
     return [
         (section_label(results, results.section(v.section)), v.candidate, v.status, describe_miss(results, v))
         for v in results.verdicts
-        if v.section and v.status != "pass" and v.candidate in rivals[v.section]
+        if v.section and v.status != "pass" and v.candidate in rivals[v.section] and (v.section, v.candidate) in failing
     ]
 
 

@@ -45,7 +45,7 @@ def _subject(results: Results, name: str | None) -> tuple[str, Decision]:
         if equals:
             others = listed(equals, "or", 4)
             log.warning("The card could as well be about %s; choose with --candidate.", others)
-    if name not in decisions and any(c.dropped and c.name == name for s in results.sections for c in s.candidates):
+    if name not in decisions and any(name in section.dropped for section in results.sections):
         raise InputError(f"{name} was dropped early; measure it without --find-best to give it a card")
     if name not in decisions:
         raise InputError(f"the report has no model named '{name}'; {suggest(name, decisions)}")

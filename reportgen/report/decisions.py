@@ -7,6 +7,7 @@ from functools import cached_property
 
 from reportgen.core.decisions import Decision, contenders, decide_all, ranked, ranks_in
 from reportgen.core.results import Measurement, Results, Section, Verdict
+from reportgen.core.sizes import sizes_mislead
 from reportgen.core.text import listed
 from reportgen.core.verdicts import TRIPPED
 from reportgen.report.numbers import gate_name, gate_value, number, shown_apart, shown_value
@@ -71,7 +72,7 @@ class WordedDecision(Decision):
         if not self.qualified:
             ranking = self._ranking() if len(self.contenders) > 1 else ()
             return [*rejections, *self._holds(), *self._misses(), *ranking, *self._dropped()]
-        choice = [*self._passing(), *self._ranking(), *self._optimism(), *self._dropped()]
+        choice = [*self._passing(), *self._ranking(), *self.optimism(), *self._dropped()]
         return [*choice, *self._holds(), *self._misses(), *self._trade_offs()]
 
     def _label(self, section: Section) -> str:
@@ -85,7 +86,7 @@ class WordedDecision(Decision):
             verb = "passes" if len(self.leaders) == 1 else "pass"
             yield f"{_few(self.leaders)} {verb} {_EVERY_GATE.get(gates, f'all {gates} gates')}."
 
-    def _optimism(self) -> Iterator[str]:
+    def optimism(self) -> Iterator[str]:
         if len(self.swept) >= _MANY and len(self.leaders) == 1 and self.leaders[0] in self.swept:
             yield (
                 f"{self.leaders[0]} was chosen from {len(self.swept)} on these very samples, so its scores are "
@@ -94,7 +95,7 @@ class WordedDecision(Decision):
 
     def _dropped(self) -> Iterator[str]:
         for section in self.sections:
-            if names := [candidate.name for candidate in section.candidates if candidate.dropped]:
+            if names := section.dropped:
                 yield f"Dropped early{self._place(section)}, having clearly lost: {_few(names)}."
 
     def _holds(self) -> Iterator[str]:
@@ -187,10 +188,13 @@ class WordedDecision(Decision):
         if own is None or own.value == order[0].value:
             return None
         values = " against ".join(shown_apart(order[0], own, metric))
-        return (
-            f"{order[0].candidate} has the better {metric.label}, {values}. "
-            f"At {first.n:,} samples FID can flatter a model with too little variety; more samples would decide."
+        rival = next(self.results.select(order[0].candidate, "fid", first.encoder, section.name))
+        cause = (
+            f"FID favours the larger set, and they have {first.n:,} and {rival.n:,} samples."
+            if sizes_mislead(first, rival)
+            else f"At {first.n:,} samples FID can flatter a model with too little variety; more samples would decide."
         )
+        return f"{order[0].candidate} has the better {metric.label}, {values}. {cause}"
 
     def _trade_offs(self) -> Iterator[str]:
         """Where another candidate beats the leader, since one number never tells the whole story."""

@@ -116,7 +116,7 @@ def gate_name(results: Results, verdict: Verdict) -> str:
 def gate_value(results: Results, verdict: Verdict) -> str:
     """The value that a verdict on a gate rests on."""
     gate, metric, found = _gated(results, verdict) or (None, None, None)
-    if not (gate and metric and found):
+    if not (gate and metric and found) or found.candidate in results.section(found.section).dropped:
         return ""
     if not gate.is_relative:
         return value_against(found, metric, gate)

@@ -12,7 +12,7 @@ from reportgen.core.errors import InputError, suggest
 from reportgen.core.results import About, Measurement, Results, Section
 from reportgen.core.text import listed
 from reportgen.inputs.sources import TORCHVISION
-from reportgen.report.tables import SectionTables
+from reportgen.report.tables import SectionTables, dropped_remark
 from reportgen.suites import suite_named, suite_names
 
 Conditions = Callable[[Results, Section], dict[str, Any]]
@@ -109,8 +109,8 @@ class Column:
 class PaperTable:
     models: list[Model]
     columns: list[Column]
-    origins: dict[str, str]
-    """Of the candidates that are real or constructed."""
+    remarks: dict[str, str]
+    """Of the candidates that are real or constructed, or were dropped early."""
     holds: dict[str, str]
     """Why a built-in check holds a candidate at review."""
 
@@ -122,7 +122,7 @@ class PaperTable:
         """Why a row cannot be the best. Empty where it can."""
         if model.source:
             return f"quoted, source {self._sources.index(model.source) + 1}"
-        return self.origins.get(model.name) or "held at review" * (model.name in self.holds)
+        return self.remarks.get(model.name) or "held at review" * (model.name in self.holds)
 
     def label(self, model: Model) -> str:
         return f"{model.name} ({standing})" if (standing := self.standing(model)) else model.name
@@ -303,6 +303,7 @@ def paper_table(
     return PaperTable(
         [model for model in models if any(model in column.cells for column in columns)],
         columns,
-        {candidate.name: candidate.origin for candidate in records if candidate.origin in ("real", "constructed")},
+        {candidate.name: candidate.origin for candidate in records if candidate.origin in ("real", "constructed")}
+        | {candidate.name: dropped_remark(candidate) for candidate in records if candidate.dropped},
         {hold.candidate: hold.reason for section in sections for hold in section.holds},
     )

@@ -28,12 +28,13 @@ def _headed(metric: About) -> str:
     return metric.label + (_ARROWS[metric.better] if metric.ideal is None else f"\u00a0(best:\u00a0{metric.ideal:g})")
 
 
+def dropped_remark(candidate: CandidateRecord) -> str:
+    return f"dropped at n = {candidate.dropped_at:,}" if candidate.dropped_at else ""
+
+
 def candidate_cell(candidate: CandidateRecord) -> Markup:
-    return markup(
-        "**{}** <small>{}</small>",
-        candidate.name,
-        "origin unstated" if candidate.origin == "unstated" else candidate.origin,
-    )
+    origin = "origin unstated" if candidate.origin == "unstated" else candidate.origin
+    return markup("**{}** <small>{}</small>", candidate.name, dropped_remark(candidate) or origin)
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,12 @@ class SectionTables:
         found = [
             m
             for m in self.results.select(section=self.section.name)
-            if (m.metric, m.encoder) in headlines and m.value is not None
+            if (m.metric, m.encoder) in headlines and m.value is not None and m.candidate not in self.section.dropped
         ]
         sizes = sorted({m.n for m in found})
         encoders = ", ".join(dict.fromkeys(m.encoder for m in found if m.encoder))
         extent = " to ".join(dict.fromkeys(number(size) for size in sizes[:1] + sizes[-1:]))
+        extent += ", and fewer for those that were dropped early" * bool(self.section.dropped)
         return (f"Measured with {encoders}; n = {extent}." if encoders else f"n = {extent}.") if found else ""
 
     @property

@@ -86,6 +86,10 @@ def _pairs(old: Results, before: Section, new: Results, after: Section | None) -
     matches, gone = _matches(old, before, new, after)
     if gone:
         yield f"{title}: the new report lacks {listed(gone, most=6)}"
+    # In a sweep the best stands for the rest. Any other model may have been dropped because it got worse.
+    finished = contenders(old, before)
+    if dropped := [c.name for c in after.candidates if c.dropped and not c.params and c.name in finished]:
+        yield f"{title}: the new report dropped {listed(dropped, most=6)} early; measure without --find-best"
     for first, second in matches:
         later = {(m.metric, m.encoder): m for m in new.select(second, section=after.name)}
         lacking: dict[str, list[str]] = {}

@@ -15,6 +15,7 @@ from reportgen.core.files import write_csv
 from reportgen.core.hashing import file_digest
 from reportgen.core.progress import log
 from reportgen.core.results import Measurement, Problem, Section
+from reportgen.metrics.racing import Loss
 from reportgen.networks.encoders import DEFAULT, HOW_TO_GET_DEFAULT, Encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.checks import Checks
@@ -121,11 +122,12 @@ class Recorder:
         """Say what a candidate does, in the hub's words, where it does not generate images unconditionally."""
         next(record for record in self.section.candidates if record.name == candidate).task = task
 
-    def dropped(self, lost_to: Mapping[str, str]) -> None:
+    def dropped(self, losses: Mapping[str, Loss]) -> None:
         """Say that the section looks for the best candidate, and to whom each one that it gave up on lost."""
         self.section.finds_best = True
         for record in self.section.candidates:
-            record.lost_to = lost_to.get(record.name)
+            if loss := losses.get(record.name):
+                record.lost_to, record.dropped_at = loss.to, loss.n
 
     def may_show(self, pictures: Sequence[np.ndarray], private: Sequence[bool] | None = None) -> list[bool]:
         """Which pictures the report may show. `private` marks those that the suite itself knows to be private."""

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -100,3 +102,31 @@ def test_there_is_no_clear_lead_where_fid_and_its_excess_disagree():
     results = reportgen.images(draw(0, width=256), candidates, metrics="fid,fid_excess", out=None)
     assert decisions_of(results)[0].reasons[0].startswith("There is no clear lead: narrow has the better FID")
     assert "but true has the better FID excess" in decisions_of(results)[0].reasons[0]
+
+
+def test_sections_that_share_candidates_are_still_decided_together():
+    good, bad = draw(1), draw(2, 1.0)
+    sections = [
+        {"reference": draw(0), "candidates": [{"name": "x", "path": x}, {"name": "y", "path": y}]}
+        | {"metrics": "fid", "gates": "fid <= 9", "find_best": True}
+        for x, y in ((good, bad), (bad, good))
+    ]
+    results = reportgen.run({"images": sections}, out=None)
+    assert ([decision.outcome for decision in decide_all(results)], results.exit_status) == (["none"], 1)
+
+
+def test_sets_of_unequal_size_are_decided_as_in_a_full_run():
+    found = search({"small": draw(1, n=400), "large": draw(2, 0.15)}, gates=["fid <= 6"])
+    assert (decide_all(found)[0].choice, found.sections[0].dropped) == ("large", [])
+
+
+def test_a_dropped_candidate_is_marked_and_decides_nothing_later(cli):
+    full, found = search(SWEEP, find_best=False, out="full", site=False), search(SWEEP, out="found", site=False)
+    assert found.sections[0].comparisons == full.sections[0].comparisons[:1]
+    rows = [line for line in cli("table", "found", "--format", "markdown").output.splitlines() if "dropped at" in line]
+    assert (len(rows), any("**" in row for row in rows)) == (2, False)
+    assert cli("diff", "full", "found", "--fail-on-worse").exit_code == 4
+    with pytest.raises(reportgen.ReportgenError, match="was dropped early"):
+        search(SWEEP, baseline="found::far", gates=["fid <= baseline"])
+    assert cli("card", "found").exit_code == 0
+    assert "chosen from 4" in Path("found/card/README.md").read_text()

@@ -66,7 +66,7 @@ class Collector:
             illustrations.save_sample_table(self._recorder, f"samples-{table}", title, context, columns)
         if number:
             return
-        if not any(record.name == name and record.dropped for record in self._recorder.section.candidates):
+        if name not in self._recorder.section.dropped:
             self._profiles[name] = Profile.of(samples)
         self._evidence.has_pictures |= bool(samples.given.images and samples.entries)
         candidates[name] = illustrations.show_candidate(self._recorder, name, index, context)

@@ -59,17 +59,14 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     return evidence
 
 
-def _ranking_metric(settings: Settings, inputs: SectionInputs) -> str:
-    sizes = inputs.sizes(settings.samples)
-    is_ranked_by_fid = not settings.rank_by and settings.ranking_metric() == "fid" and len(inputs.draws) > 1
-    has_samples = all(sizes) and inputs.reference and inputs.reference.count
-    return "kid" if is_ranked_by_fid and has_samples and are_unequal(sizes) else settings.ranking_metric()
-
-
 def _wanted_metrics(settings: Settings, inputs: SectionInputs) -> list[Metric]:
     """With KID added where it will rank the candidates."""
-    wanted, kid = settings.wanted_metrics(), settings.catalog["kid"]
-    return [*wanted, kid] if _ranking_metric(settings, inputs) == "kid" and kid not in wanted else wanted
+    wanted, sizes = settings.wanted_metrics(), inputs.sizes(settings.samples)
+    is_ranked_by_fid = not settings.rank_by and settings.ranking_metric() == "fid" and len(inputs.draws) > 1
+    has_samples = all(sizes) and inputs.reference and inputs.reference.count
+    if is_ranked_by_fid and has_samples and are_unequal(sizes) and settings.catalog["kid"] not in wanted:
+        wanted.append(settings.catalog["kid"])
+    return wanted
 
 
 def _measure_first(
@@ -78,8 +75,7 @@ def _measure_first(
     """The first encoder also gives the page's evidence. A repeated draw is dropped here, for the other encoders too."""
     metrics = metrics_for(real.encoder, inputs.encoders, wanted, settings.named_metrics())
     if settings.find_best:
-        losses = drop_losers(real, inputs, _ranking_metric(settings, inputs), recorder.seeds)
-        recorder.dropped({name: loss.to for name, loss in losses.items()})
+        recorder.dropped(drop_losers(real, inputs, recorder.seeds))
     collector = Collector(real, recorder, max(inputs.sizes(settings.samples)))
     for name, draws in inputs.draws.items():
         kept = []

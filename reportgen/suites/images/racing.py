@@ -8,14 +8,15 @@ from reportgen.metrics.racing import Estimate, Loss, fid_estimate, race
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.opening import SectionInputs
 from reportgen.suites.images.real_sets import RealSets
+from reportgen.suites.images.settings import are_unequal
 from reportgen.suites.metric import Score
 
 _LEAST_READABLE = 100
 
 
-def drop_losers(real: RealSets, inputs: SectionInputs, key: str, seeds: Sequence[int]) -> dict[str, Loss]:
-    """Race the first draws by the metric `key`. `inputs` then holds all of each survivor, and part of each loser."""
-    settings = real.settings
+def drop_losers(real: RealSets, inputs: SectionInputs, seeds: Sequence[int]) -> dict[str, Loss]:
+    """Race the first draws. `inputs` then holds all of each survivor, and part of each loser."""
+    settings, key = real.settings, real.settings.ranking_metric()
     generators = {candidate.name: candidate.generator for candidate in settings.candidates if candidate.generator}
 
     def draw(name: str, most: int | None) -> None:
@@ -43,6 +44,10 @@ def drop_losers(real: RealSets, inputs: SectionInputs, key: str, seeds: Sequence
             Estimate(score.value, score.standard_error) if isinstance(score, Score) and score.standard_error else None
         )
 
+    if key == "fid" and not settings.rank_by and are_unequal(filter(None, sizes.values())):
+        # Whether FID or KID ranks them then depends on who qualifies, which is not known yet.
+        log.warning("The candidates differ in size, so none is dropped early. Set --samples, or rank_by.")
+        sizes = {}
     losses = race(sizes, estimate, settings.barred)
     for name in inputs.draws:
         if loss := losses.get(name):

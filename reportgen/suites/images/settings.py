@@ -396,7 +396,7 @@ class Settings(SuiteSettings, _ListsMetrics):
             # These are listed with a reason where no encoder can give them, but only if they were asked for.
             "asked": [m.key for m in wanted if m.key in named and {"logits", "spatial", "text"} & {*m.needs}],
             "ranks_by_default": not self.rank_by,
-            "race": self.find_best and [self.ranking_metric(), sorted(self.barred)],
+            "race": self.find_best and [self.rank_by, self.ranking_metric(), sorted(self.barred)],
             "functions": [choice.python.identity for choice in self.encoders if choice.python],
         }
 
