@@ -286,6 +286,10 @@ class Section(Record):
     """Taken from the cache: inputs, settings, weights and code were those of an earlier run."""
 
     @property
+    def is_sweep(self) -> bool:
+        return self.finds_best or any(candidate.params for candidate in self.candidates)
+
+    @property
     def dropped(self) -> list[str]:
         return [candidate.name for candidate in self.candidates if candidate.dropped]
 

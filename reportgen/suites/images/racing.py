@@ -44,7 +44,7 @@ def drop_losers(real: RealSets, inputs: SectionInputs, seeds: Sequence[int]) -> 
             Estimate(score.value, score.standard_error) if isinstance(score, Score) and score.standard_error else None
         )
 
-    if key == "fid" and not settings.rank_by and are_unequal(filter(None, sizes.values())):
+    if key == "fid" and not settings.rank_by and are_unequal([size for size in sizes.values() if size]):
         # Whether FID or KID ranks them then depends on who qualifies, which is not known yet.
         log.warning("The candidates differ in size, so none is dropped early. Set --samples, or rank_by.")
         sizes = {}
