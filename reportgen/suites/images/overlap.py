@@ -14,7 +14,7 @@ from reportgen.metrics.rows import Rows
 from reportgen.suites.checks import Rate
 from reportgen.suites.images.sets import EncodedSet
 
-_CHECKED = 1000
+_CHECKED, _SCREENED = 1000, 200
 _FEW = 16
 _MOST_NEAR = 0.05
 """Datasets hold near duplicates of their own, so a few are no sign of copying."""
@@ -62,6 +62,9 @@ class Overlap:
         else:
             return None
         if not len(rows) or known.shape[0] <= NEXT_NEIGHBOURS + 1:
+            return None
+        # A set with over 5% shows fewer than two among 200 once in 2,000 times.
+        if len(rows) > _SCREENED and (self._closeness(rows[:_SCREENED], known).ratio < CLEAR_COPY).sum() < 2:
             return None
         found = self._closeness(rows, known)
         if np.mean(found.ratio < CLEAR_COPY) <= _MOST_NEAR:
