@@ -23,7 +23,7 @@ from reportgen.measuring import measure_sections, package_versions
 from reportgen.networks.devices import resolve_device
 from reportgen.plan import Plan
 from reportgen.reopening import bar_shared_candidates, bar_unqualified_leaders
-from reportgen.report.earlier import EarlierReport
+from reportgen.report.replaced_report import ReplacedReport
 from reportgen.suites import suite_named
 
 PAGES = (RESULTS_FILE, CUSTOM, "mkdocs.yml", "docs", "site")
@@ -102,8 +102,8 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
             f"this run would replace its own baseline, {plan.baseline.label}, so that a failed run would pass when "
             "repeated; choose another --out, or copy the baseline elsewhere"
         )
-    earlier = EarlierReport(plan.out)
-    earlier.check_replaceable(plan.human_checks)
+    replaced = ReplacedReport(plan.out)
+    replaced.check_replaceable(plan.human_checks)
     with OwnedFolder(plan.out).replacing(EVERYTHING) as staging:
         results = measure(plan, staging)
         for kind, source in (("notes", plan.notes), ("templates", plan.templates)):
@@ -112,7 +112,7 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
         publish(results, staging, staging, plan.out, site=site)
         paths = {s.name: {key: source.path for key, source in sources_in(s) if source.path} for s in plan.sections}
         remember_places(results, Places(project=plan.base, inputs=paths))
-    earlier.settle_outdated(results)
+    replaced.settle_outdated(results)
     if plan.embed_in:
         from reportgen.report.embedding import embed_pages
 

@@ -4,8 +4,15 @@ from typing import Any
 
 import click
 
-from reportgen.cli.measuring import device_option, given, measuring_options, run_suite, seed_option, show_sources_option
 from reportgen.cli.messages import say
+from reportgen.cli.suite_commands import (
+    device_option,
+    given,
+    measuring_options,
+    run_suite,
+    seed_option,
+    show_sources_option,
+)
 
 _ENCODERS = "inception-2015 (default), inception-tv, dinov2-small|base|large, clip, timm/MODEL, FILE.onnx and others."
 weights_option = click.option("--weights", metavar="FILE", help="A local copy of the first encoder's weights.")

@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
-from reportgen.cli.measuring import (
+from reportgen.cli.messages import say
+from reportgen.cli.reports import print_signatures, serve_site
+from reportgen.cli.suite_commands import (
     allow_code_option,
     baseline_option,
     device_option,
@@ -14,8 +16,6 @@ from reportgen.cli.measuring import (
     run_and_report,
     seed_option,
 )
-from reportgen.cli.messages import say
-from reportgen.cli.reports import print_signatures, serve_site
 
 plan_argument = click.argument("plan", type=click.Path(path_type=Path), default="reportgen.yml")
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from reportgen.cli.measuring import allow_code_option, device_option, given
 from reportgen.cli.messages import say
+from reportgen.cli.suite_commands import allow_code_option, device_option, given
 from reportgen.core.text import plain_lines
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from reportgen.cli.images import pixel_range_option
-from reportgen.cli.measuring import given, measuring_options, run_suite, seed_option, show_sources_option
 from reportgen.cli.messages import say
+from reportgen.cli.suite_commands import given, measuring_options, run_suite, seed_option, show_sources_option
 
 kind_argument = click.argument(
     "kind", type=click.Choice(["flags", "voronoi", "alphabet"], case_sensitive=False), metavar="KIND"

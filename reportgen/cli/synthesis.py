@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from reportgen.cli.images import pixel_range_option
-from reportgen.cli.measuring import measuring_options, run_suite, show_sources_option
+from reportgen.cli.suite_commands import measuring_options, run_suite, show_sources_option
 
 
 @click.command()

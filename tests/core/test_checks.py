@@ -261,3 +261,12 @@ def test_in_few_dimensions_only_true_near_copies_are_held(width):
         candidates = {"honest": honest, "copier": real + rng.normal(0, 1e-5, real.shape)}
         results = reportgen.images(real, candidates, metrics="fid", out=None)
         assert [hold.candidate for hold in results.sections[0].holds] == ["copier"]
+
+
+def test_the_references_own_statistics_are_a_copy_of_it():
+    real, honest = np.random.default_rng(0).normal(size=(2, 300, 20))
+    for name, rows in (("real", real), ("honest", honest)):
+        np.savez(f"{name}.npz", mu=rows.mean(0), sigma=np.cov(rows.T))
+    for reference, candidates in ((real, ["real.npz", "honest.npz"]), ("real.npz", {"real": real, "honest": honest})):
+        results = reportgen.images(reference, candidates, metrics="fid", out=None)
+        assert [hold.candidate for hold in results.sections[0].holds] == ["real"]

@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from reportgen.metrics import frechet_distance
 from reportgen.networks.encoders import Encoder
 from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES, Checks, Rate
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.memorization import Suspects
+from reportgen.suites.images.sets import EncodedSet
 from reportgen.suites.metric import Metric, Result, Score, Undefined
 from reportgen.suites.recorder import Recorder
 
@@ -80,6 +84,15 @@ def score_draw(name: str, context: Context, metrics: Sequence[Metric], recorder:
     return columns
 
 
+def _have_equal_statistics(first: EncodedSet, second: EncodedSet) -> bool:
+    """Where a side holds only statistics, nothing else can show that both are one set."""
+    if (first.entries and second.entries) or not (first.gaussian and second.gaussian):
+        return False
+    rounding = 1e-9 * np.square(first.gaussian.factor).sum()
+    is_centred_alike = np.square(first.gaussian.mean - second.gaussian.mean).sum() <= rounding
+    return bool(is_centred_alike and frechet_distance(first.gaussian, second.gaussian) <= rounding)
+
+
 def _check_copies(name: str, context: Context, checks: Checks) -> None:
     """Exact copies of the reference are left to their metric's own check."""
     samples, search = context.samples, context.real.search
@@ -88,6 +101,8 @@ def _check_copies(name: str, context: Context, checks: Checks) -> None:
         if isinstance(suspects := context.suspects, Suspects) and suspects.are_clear is not None:
             near = suspects.are_clear & ~search.is_exact(samples.entries)
             checks.near_copies(name, TRAINING_COPIES, _TRAINING, Rate(int(near.sum()), len(near)), search.usual_rate)
+    if context.real.reference and _have_equal_statistics(samples, context.real.reference):
+        checks.hold(name, REFERENCE_COPIES, "it has the very mean and covariance of the reference")
     for role, check, source in (
         ("reference", REFERENCE_COPIES, "the reference"),
         ("training", TRAINING_COPIES, _TRAINING),

@@ -144,8 +144,11 @@ class Settings(PictureSettings):
                 description = f"Descends {method.loss_in_words}." if len(self.candidates) == 1 else ""
                 if description and index and method.descent_in_words != methods[0].descent_in_words:
                     description += f" It uses {method.descent_in_words}."
+            series = names[index] if self.compare and candidate.params else candidate.series
             origin: Literal["constructed", "generated"] = "constructed" if is_constructed else "generated"
-            return CandidateRecord(name=name, origin=origin, description=description)
+            return CandidateRecord(
+                name=name, origin=origin, description=description, params=candidate.params, series=series
+            )
 
         return [
             Row(record(candidate, method), position, method)

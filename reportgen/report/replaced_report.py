@@ -39,7 +39,7 @@ def _withdraws(before: Results, after: Results, suite: str) -> bool:
     return withholds_more and has_same_seeds and inputs_before <= inputs
 
 
-class EarlierReport:
+class ReplacedReport:
     """The report in a folder before a run, if there is one."""
 
     def __init__(self, folder: Path) -> None:
