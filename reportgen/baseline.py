@@ -8,7 +8,7 @@ from reportgen.core.decisions import Decision, contenders, decide_all
 from reportgen.core.errors import InputError, PlanError, suggest
 from reportgen.core.gates import Gate
 from reportgen.core.progress import log
-from reportgen.core.results import Baseline, Change, Results, Section
+from reportgen.core.results import MODEL_ORIGINS, Baseline, Change, Results, Section
 from reportgen.core.store import open_results
 from reportgen.core.text import listed
 from reportgen.inputs.baselines import BaselineReport
@@ -51,7 +51,7 @@ def _take(report: BaselineReport, results: Results, settings: SuiteSettings, pla
         return Baseline(created=results.created, digest=results.digest)
     judged = settings.judged()
     counterparts = _counterparts(report, results, section, [candidate.name for candidate in judged])
-    unmatched = [c.name for c in judged if c.name not in counterparts and c.origin in ("generated", "unstated")]
+    unmatched = [c.name for c in judged if c.name not in counterparts and c.origin in MODEL_ORIGINS]
     if unmatched and any(gate.is_relative for gate in settings.all_gates()):
         known = [candidate.name for candidate in section.candidates]
         if report.candidate:

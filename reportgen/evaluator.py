@@ -99,12 +99,9 @@ class Evaluator:
             *picture_encoders(wanted),
             *([OUTLINES] if settings.training else []),
         ]
-        real_images = [
-            given.images for given in (inputs.reference, inputs.training, inputs.holdout) if given and given.images
-        ]
-        for text in range_cautions(real_images):
+        for text in range_cautions(inputs.real_images):
             warnings.warn(text, ReportgenWarning, stacklevel=2)
-        self._reader = BatchReader(settings.reading, real_images)
+        self._reader = BatchReader(settings.reading, inputs.real_images)
         self._recording = Recording(self._seed)
         self._candidates: dict[str, dict[str, Any]] = {}
         self._weight_sums = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from reportgen.core.results import Measurement, Results, Section, Verdict
+from reportgen.core.results import MODEL_ORIGINS, Measurement, Results, Section, Verdict
 
 Outcome = Literal["recommended", "tied", "pending", "none", "ungated", "yardsticks"]
 
@@ -43,12 +43,10 @@ class Decision:
     @property
     def swept(self) -> set[str]:
         """The candidates of which only the best was ever meant to be used."""
-        return {
-            candidate.name
-            for section in self.sections
-            for candidate in section.candidates
-            if candidate.name in section.genuine and (candidate.params or section.finds_best)
-        }
+        names: set[str] = set()
+        for section in self.sections:
+            names |= {c.name for c in section.candidates if c.params or section.finds_best} & set(section.genuine)
+        return names
 
     @property
     def failing(self) -> set[str]:
@@ -65,7 +63,7 @@ def contenders(results: Results, section: Section) -> list[str]:
     """Who can be recommended, and can fail a run. Real data is only a yardstick where its suite judges a model."""
     yardsticks = set()
     for other in results.sections:
-        models = ("generated", "unstated") if other.unstated_is_model else ("generated",)
+        models = MODEL_ORIGINS if other.unstated_is_model else ("generated",)
         if any(candidate.origin in models for candidate in other.candidates):
             beside = section if other.suite == section.suite and section.unstated_is_model else other
             yardsticks |= {candidate.name for candidate in beside.candidates if candidate.origin == "real"}

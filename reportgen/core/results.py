@@ -22,6 +22,7 @@ TIMINGS = {"seconds"}
 Question = Literal["fidelity", "diversity", "memorization", "utility", "provenance"]
 QUESTIONS: tuple[Question, ...] = get_args(Question)
 Origin = Literal["generated", "real", "constructed", "unstated"]
+MODEL_ORIGINS: tuple[Origin, ...] = ("generated", "unstated")
 Status = Literal["pass", "fail", "inconclusive", "review", "unmeasured"]
 # A report may come from a stranger, and these become file names.
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]

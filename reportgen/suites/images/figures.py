@@ -102,7 +102,7 @@ def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
     if curves:
         parameters = " or ".join(dict.fromkeys(curve.parameter for curve in curves))
         caption += f" A line joins a sweep's candidates in the order of {parameters}, and the labels are its values."
-    if any(candidate.dropped for candidate in saved.section.candidates):
+    if saved.section.dropped:
         caption += " Hollow marks were dropped early, and have fewer samples."
     if baseline := saved.evidence.baseline:
         real = baseline.real

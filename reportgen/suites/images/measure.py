@@ -129,8 +129,7 @@ def _record_protocol(settings: Settings, inputs: SectionInputs, wanted: list[Met
             recorder.protocol[f"Version of {metric.key}"] = metric.about.version
     if settings.pixel_range:
         recorder.protocol["Pixel range"] = range_text(settings.pixel_range)
-        real_sets = filter(None, (inputs.reference, inputs.training, inputs.holdout))
-        for caution in range_cautions(given.images for given in real_sets if given.images):
+        for caution in range_cautions(inputs.real_images):
             recorder.caution(caution)
     if settings.fit_reference:
         recorder.protocol["Real pictures"] = "Pillow bicubic resize and centre crop to the samples' size"

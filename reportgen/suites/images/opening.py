@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from reportgen.core.cache import without_cache
 from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
 from reportgen.core.progress import log
 from reportgen.inputs.reading import Reading
+from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.sources import Source
 from reportgen.inputs.together import check_ranges_agree
 from reportgen.metrics.racing import FIRST_ROUND
@@ -83,6 +84,10 @@ class SectionInputs:
         yield from filter(None, (self.reference, self.training, self.holdout))
         yield from (given for draws in self.draws.values() for given in draws)
 
+    @property
+    def real_images(self) -> list[ImageSet]:
+        return [given.images for given in (self.reference, self.training, self.holdout) if given and given.images]
+
     def sizes(self, limit: int | None) -> list[int]:
         """How many samples each whole draw will have, readable or not."""
         counts = (
@@ -91,10 +96,6 @@ class SectionInputs:
             for given in draws
         )
         return [min(count, limit or count) for count in counts]
-
-    def sampled(self, name: str, seed: int, reading: Reading, team: Team = ALONE, most: int | None = None) -> GivenSet:
-        images, digest = self.samplers[name].sample(seed, f"{name}, seed {seed}", team, reading, most)
-        return GivenSet(images.label, images.key(digest), images)
 
 
 def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE) -> SectionInputs:
@@ -110,11 +111,9 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
     if not has_pictures:
         _check_statistics_agree(opened)
     samplers = {name: Sampler(generator, device) for name, generator in generators.items()}
-    inputs = SectionInputs(None, None, None, draws, samplers, encoders)
     most = FIRST_ROUND if settings.find_best and team.size == 1 else None
-    for name, generator in generators.items():
-        own_seeds = (generator.seeds or seeds)[: 1 if most else None]
-        draws[name] += [inputs.sampled(name, seed, settings.reading, team, most) for seed in own_seeds]
+    for name, sampler in samplers.items():
+        draws[name] += sampler.draws(name, seeds, settings.reading, team, most)
     samples = [given for own in draws.values() for given in own]
     check_ranges_agree([given.images for given in (*opened, *samples) if given.images])
     if settings.fit_reference:
@@ -124,7 +123,7 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
     reference, training, holdout = (
         sets[s] if s else None for s in (settings.reference, settings.training, settings.holdout)
     )
-    return replace(inputs, reference=reference, training=training, holdout=holdout)
+    return SectionInputs(reference, training, holdout, draws, samplers, encoders)
 
 
 def private_sets(settings: Settings) -> list[PrivateSet]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from reportgen.core.progress import log
+from reportgen.core.results import MODEL_ORIGINS
 from reportgen.metrics.racing import Estimate, Loss, fid_estimate, race
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.opening import SectionInputs
@@ -17,17 +18,15 @@ _LEAST_READABLE = 100
 def drop_losers(real: RealSets, inputs: SectionInputs, seeds: Sequence[int]) -> dict[str, Loss]:
     """Race the first draws. `inputs` then holds all of each survivor, and part of each loser."""
     settings, key = real.settings, real.settings.ranking_metric()
-    generators = {candidate.name: candidate.generator for candidate in settings.candidates if candidate.generator}
 
     def draw(name: str, most: int | None) -> None:
-        if name in generators:
-            own_seeds = (generators[name].seeds or seeds)[: 1 if most else None]
-            inputs.draws[name] = [inputs.sampled(name, seed, settings.reading, most=most) for seed in own_seeds]
+        if sampler := inputs.samplers.get(name):
+            inputs.draws[name] = sampler.draws(name, seeds, settings.reading, most=most)
 
     counts = {
         candidate.name: candidate.generator.count if candidate.generator else inputs.draws[candidate.name][0].count
         for candidate in settings.candidates
-        if candidate.origin in ("generated", "unstated")
+        if candidate.origin in MODEL_ORIGINS
     }
     sizes = {name: min(count, settings.samples or count) for name, count in counts.items()}
 

@@ -2,7 +2,7 @@
 
 import functools
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from importlib import metadata
 from itertools import compress
@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 
 from reportgen.core.cache import Arrays, load_arrays, save_arrays
-from reportgen.core.distributed import Team
+from reportgen.core.distributed import ALONE, Team
 from reportgen.core.errors import InputError
 from reportgen.core.hashing import digest_of
 from reportgen.core.packages import installed_versions
@@ -25,6 +25,7 @@ from reportgen.inputs.sources import as_array
 from reportgen.networks.diffusion import UNREADABLE, open_pipeline, pipeline_folder
 from reportgen.networks.diffusion_files import PipelineFiles
 from reportgen.networks.weights import Weights
+from reportgen.suites.images.sets import GivenSet
 from reportgen.suites.images.settings import Generator
 
 
@@ -85,6 +86,14 @@ class Sampler:
             f"{generator.count:,} pictures for each seed",
         ]
         return ", ".join(part for part in parts if part)
+
+    def draws(
+        self, name: str, seeds: Sequence[int], reading: Reading, team: Team = ALONE, most: int | None = None
+    ) -> list[GivenSet]:
+        """A set for each of the generator's seeds, or else of `seeds`. With `most`, only a part of the first."""
+        own_seeds = (self._generator.seeds or seeds)[: 1 if most else None]
+        drawn = (self.sample(seed, f"{name}, seed {seed}", team, reading, most) for seed in own_seeds)
+        return [GivenSet(images.label, images.key(digest), images) for images, digest in drawn]
 
     def sample(
         self, seed: int, label: str, team: Team, reading: Reading = PLAIN, most: int | None = None

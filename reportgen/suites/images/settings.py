@@ -20,7 +20,7 @@ from pydantic import (
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, as_list, plain_key
 from reportgen.core.params import name_of
-from reportgen.core.results import Measurement
+from reportgen.core.results import MODEL_ORIGINS, Measurement
 from reportgen.inputs.code import Code
 from reportgen.inputs.pixel_ranges import StatedRange
 from reportgen.inputs.reading import Reading
@@ -377,7 +377,7 @@ class Settings(SuiteSettings, _ListsMetrics):
 
     def fair_ranking_metric(self, measurements: Sequence[Measurement]) -> str:
         """FID favours the larger set, and KID does not."""
-        models = {c.name for c in self.candidates if c.origin in ("generated", "unstated")}
+        models = {c.name for c in self.candidates if c.origin in MODEL_ORIGINS}
         sizes, kids = (
             {
                 m.candidate: m.n
