@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from reportgen.cli import coverage, gallery, images, plans, reports, scm, synthesis, table
+from reportgen.cli import coverage, gallery, images, plans, reports, scm, study, synthesis, table
 from reportgen.cli.messages import say, show_messages
 from reportgen.core.text import plain_lines
 
@@ -43,6 +43,6 @@ def main(verbose: bool) -> None:
     show_messages(verbose)
 
 
-for _module in (plans, images, coverage, scm, gallery, synthesis, reports, table):
+for _module in (plans, images, coverage, scm, gallery, synthesis, reports, table, study):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -45,6 +45,9 @@ samples_option = click.option(
 @protocol_option
 @pixel_range_option
 @click.option("--fit-reference", is_flag=True, help="Resize and centre-crop the reference to the samples' size.")
+@click.option("--prompts", metavar="FILE", help="The pictures' prompts: a list, a table or COCO's captions.")
+@click.option("--paired", is_flag=True, help="Each sample rebuilds one reference picture: adds PSNR, SSIM and LPIPS.")
+@click.option("--votes", multiple=True, metavar="FILE", help="Votes from a study, or a folder of them. Repeatable.")
 @click.option(
     "--metrics", metavar="fid,kid,...", help="Measure these instead of the default ones. Your own is file.py:function."
 )

@@ -60,6 +60,10 @@ class PlanModel(BaseModel):
         """Turn a value written without keys into a mapping. Models with a short form override this."""
         return value
 
+    def require_one(self, *keys: str) -> None:
+        if sum(bool(getattr(self, key)) for key in keys) != 1:
+            raise ValueError(f"give exactly one of {', '.join(keys)}")
+
     @classmethod
     def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         schema = handler(core)

@@ -10,11 +10,15 @@ from reportgen.inputs.descriptions import draw_role
 from reportgen.metrics.pairs import Pairing
 from reportgen.suites.images import illustrations
 from reportgen.suites.images.baseline import LEAST_REFERENCE, SplitReference, class_rows, coverage_by_group, regions_of
+from reportgen.suites.images.classes.collector import ClassCollector
 from reportgen.suites.images.confounds import Profile, unfair_comparisons
 from reportgen.suites.images.context import Columns, Context
 from reportgen.suites.images.evidence import ClassCoverage, Classes, Copies, Evidence, Region
+from reportgen.suites.images.paired.collector import PairCollector
+from reportgen.suites.images.prompts.collector import PromptCollector
 from reportgen.suites.images.real_sets import RealSets
 from reportgen.suites.images.sets import EncodedSet
+from reportgen.suites.images.votes.collector import VoteCollector
 from reportgen.suites.recorder import Recorder
 
 _CLASSES_SHOWN = 12
@@ -31,6 +35,12 @@ class Collector:
         self._class_rows: list[dict[str, Any]] = []
         self._region_coverage: dict[str, list[float]] = {}
         self._evidence = Evidence(encoder=real.name)
+        self._topics: dict[str, ClassCollector | PromptCollector | PairCollector | VoteCollector] = {
+            "conditioning": ClassCollector(real, recorder),
+            "prompts": PromptCollector(real, recorder),
+            "paired": PairCollector(real, recorder),
+            "votes": VoteCollector(real, recorder),
+        }
         if search := real.search:
             self._evidence.copies = Copies(expected_rate=search.expected_rate, training_n=len(search.training))
         for role, encoded in real.by_role.items():
@@ -70,6 +80,8 @@ class Collector:
             self._profiles[name] = Profile.of(samples)
         self._evidence.has_pictures |= bool(samples.given.images and samples.entries)
         candidates[name] = illustrations.show_candidate(self._recorder, name, index, context)
+        for topic in self._topics.values():
+            topic.add(name, index, context)
         if self._explains and len(samples) >= LEAST_REFERENCE // 2:
             candidates[name].curve = self._split.curve(samples)
             if context.pairings:
@@ -83,6 +95,8 @@ class Collector:
             ]
 
     def finish(self) -> Evidence:
+        for field, topic in self._topics.items():
+            setattr(self._evidence, field, topic.finish())
         if self._real.reference is None:
             return self._evidence
         for caution in unfair_comparisons(Profile.of(self._reference), self._profiles):

@@ -3,6 +3,10 @@
 from pydantic import Field
 
 from reportgen.core.results import Record
+from reportgen.suites.images.classes.evidence import ClassEvidence
+from reportgen.suites.images.paired.evidence import PairEvidence
+from reportgen.suites.images.prompts.evidence import PromptEvidence
+from reportgen.suites.images.votes.evidence import VoteEvidence
 
 Values = dict[str, int | float]
 """By metric key, with `n` and `kid_error` beside them."""
@@ -82,3 +86,7 @@ class Evidence(Record):
     regions: list[Region] | None = None
     has_pictures: bool = False
     copies: Copies | None = None
+    conditioning: ClassEvidence | None = None
+    prompts: PromptEvidence | None = None
+    paired: PairEvidence | None = None
+    votes: VoteEvidence | None = None

@@ -9,8 +9,11 @@ from matplotlib.ticker import PercentFormatter
 from reportgen.core.curves import SweepCurve, curves_of
 from reportgen.core.store import SavedSection
 from reportgen.suites.drawing import INK, Chart, legend_below, new_figure, plain_log_axis, series_style, short
+from reportgen.suites.images.classes import figures as class_figures
 from reportgen.suites.images.evidence import Baseline, Classes, Evidence
 from reportgen.suites.images.findings import featured
+from reportgen.suites.images.prompts import figures as prompt_figures
+from reportgen.suites.images.votes import figures as vote_figures
 from reportgen.suites.sweep_charts import Floor, tick_text
 
 _REAL = "real images"
@@ -26,6 +29,8 @@ def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
         yield _fid_against_size(saved, saved.evidence.baseline)
     if saved.evidence.classes:
         yield _class_coverage(saved, saved.evidence.classes)
+    for topic in (class_figures, prompt_figures, vote_figures):
+        yield from topic.draw(saved)
 
 
 def _real_fid_at(baseline: Baseline, count: int) -> float:

@@ -20,7 +20,7 @@ DRAWN, WORST, PAIRS = 16, 8, 8
 _SIDE = 96
 
 
-def _small_copies(encoded: EncodedSet, entries: Iterable[Entry]) -> dict[str, np.ndarray]:
+def small_copies(encoded: EncodedSet, entries: Iterable[Entry]) -> dict[str, np.ndarray]:
     """By the pictures' keys, from one pass over the set. A recording has only a few."""
     given, keys = encoded.given, {entry.position: entry.key for entry in entries}
     if given.recording:
@@ -29,7 +29,7 @@ def _small_copies(encoded: EncodedSet, entries: Iterable[Entry]) -> dict[str, np
     return {keys[position]: shrunk(sample.read(KEPT_SIDE).pixels, KEPT_SIDE) for position, sample in chosen}
 
 
-def _save_sheet(
+def save_sheet(
     recorder: Recorder, name: str, pictures: Sequence[np.ndarray], columns: int = 8, *, of_sources: bool = False
 ) -> None:
     if pictures:
@@ -63,6 +63,15 @@ def _are_private(name: str, rows: list[int], context: Context, recorder: Recorde
     return found.tolist()
 
 
+def showable(recorder: Recorder, name: str, context: Context, rows: Iterable[int]) -> dict[int, np.ndarray]:
+    """Small copies of those of a candidate's samples that the report may show, by row."""
+    entries, rows = context.samples.entries, list(rows)
+    pictures = small_copies(context.samples, (entries[row] for row in rows))
+    at_hand = {row: pictures[entries[row].key] for row in rows if entries[row].key in pictures}
+    allowed = recorder.may_show(list(at_hand.values()), _are_private(name, list(at_hand), context, recorder))
+    return dict(compress(at_hand.items(), allowed))
+
+
 def show_candidate(recorder: Recorder, name: str, index: int, context: Context) -> CandidateEvidence:
     """Save a candidate's random draw, worst cases and closest training pairs."""
     entries, suspects = context.samples.entries, _suspects(context)
@@ -71,14 +80,14 @@ def show_candidate(recorder: Recorder, name: str, index: int, context: Context) 
     worst = _least(-pairing.cross.remoteness, entries, WORST) if pairing else []
     closest = _least(suspects.suspicion, entries, PAIRS) if suspects else []
     wanted = [*drawn, *worst, *(closest if recorder.show_sources else ())]
-    pictures = _small_copies(context.samples, (entries[row] for row in wanted))
+    pictures = small_copies(context.samples, (entries[row] for row in wanted))
     at_hand = {row: pictures[entries[row].key] for row in wanted if entries[row].key in pictures}
     allowed = recorder.may_show(list(at_hand.values()), _are_private(name, list(at_hand), context, recorder))
     shown = dict(compress(at_hand.items(), allowed))
 
-    _save_sheet(recorder, f"draw-{index}", [shown[row] for row in drawn if row in shown])
+    save_sheet(recorder, f"draw-{index}", [shown[row] for row in drawn if row in shown])
     if all(row in at_hand for row in worst):
-        _save_sheet(recorder, f"worst-{index}", [shown[row] for row in worst if row in shown])
+        save_sheet(recorder, f"worst-{index}", [shown[row] for row in worst if row in shown])
     evidence = CandidateEvidence(index=index, withheld=sum(row in at_hand and row not in shown for row in drawn))
     if not suspects:
         return evidence
@@ -86,10 +95,10 @@ def show_candidate(recorder: Recorder, name: str, index: int, context: Context) 
     if (
         recorder.show_sources
         and all(row in shown for row in closest)
-        and (originals := _small_copies(context.search.training, matches))
+        and (originals := small_copies(context.search.training, matches))
     ):
         both = [shown[row] for row in closest] + [originals[entry.key] for entry in matches]
-        _save_sheet(recorder, f"pairs-{index}", both, len(closest), of_sources=True)
+        save_sheet(recorder, f"pairs-{index}", both, len(closest), of_sources=True)
     evidence.pairs = [
         ClosestPair(
             sample=entries[row].name,
@@ -103,9 +112,9 @@ def show_candidate(recorder: Recorder, name: str, index: int, context: Context) 
 
 
 def show_reference(recorder: Recorder, reference: EncodedSet, sheets: Mapping[str, Sequence[int]]) -> None:
-    if pictures := _small_copies(reference, (reference.entries[row] for rows in sheets.values() for row in rows)):
+    if pictures := small_copies(reference, (reference.entries[row] for rows in sheets.values() for row in rows)):
         for name, rows in sheets.items():
-            _save_sheet(recorder, name, [pictures[reference.entries[row].key] for row in rows], of_sources=True)
+            save_sheet(recorder, name, [pictures[reference.entries[row].key] for row in rows], of_sources=True)
 
 
 def save_sample_table(recorder: Recorder, name: str, title: str, context: Context, of_metrics: Columns) -> None:

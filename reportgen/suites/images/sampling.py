@@ -25,8 +25,8 @@ from reportgen.inputs.sources import as_array
 from reportgen.networks.diffusion import UNREADABLE, open_pipeline, pipeline_folder
 from reportgen.networks.diffusion_files import PipelineFiles
 from reportgen.networks.weights import Weights
+from reportgen.suites.images.generator_settings import Generator
 from reportgen.suites.images.sets import GivenSet
-from reportgen.suites.images.settings import Generator
 
 
 def _seed_of(seed: int, index: int) -> int:

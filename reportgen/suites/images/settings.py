@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
     Field,
     GetJsonSchemaHandler,
     PlainSerializer,
     PlainValidator,
-    PositiveInt,
     PrivateAttr,
     ValidationError,
     ValidationInfo,
@@ -18,7 +17,7 @@ from pydantic import (
 )
 
 from reportgen.core.errors import InputError, suggest
-from reportgen.core.models import DISTINCT_SEEDS, OneOrMore, PlanModel, as_list, plain_key
+from reportgen.core.models import OneOrMore, PlanModel, as_list, plain_key
 from reportgen.core.params import name_of
 from reportgen.core.results import MODEL_ORIGINS, Measurement
 from reportgen.inputs.code import Code
@@ -28,7 +27,7 @@ from reportgen.inputs.sources import Source
 from reportgen.metrics.pairs import Radii
 from reportgen.networks.encoders import DEFAULT, known_encoder
 from reportgen.networks.preprocessing import Protocol
-from reportgen.networks.weights import HUB_ID
+from reportgen.suites.images.generator_settings import Generator
 from reportgen.suites.images.own_metrics import OwnMetric
 from reportgen.suites.metric import Metric
 from reportgen.suites.settings import Candidate, SuiteSettings
@@ -40,11 +39,6 @@ if TYPE_CHECKING:
 def are_unequal(sizes: Collection[int]) -> bool:
     """Whether numbers of samples differ by enough to move FID."""
     return bool(sizes) and min(sizes) < 0.95 * max(sizes)
-
-
-def _exactly_one(model: PlanModel, *keys: str) -> None:
-    if sum(bool(getattr(model, key)) for key in keys) != 1:
-        raise ValueError(f"give exactly one of {', '.join(keys)}")
 
 
 class EncoderChoice(PlanModel):
@@ -76,7 +70,7 @@ class EncoderChoice(PlanModel):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        _exactly_one(self, "name", "onnx", "python")
+        self.require_one("name", "onnx", "python")
         if (self.raw or self.version) and not self.python:
             raise ValueError("'raw' and 'version' are for a function of your own, under 'python'")
         return self
@@ -88,48 +82,6 @@ class EncoderChoice(PlanModel):
     @property
     def label(self) -> str:
         return self.python.name if self.python else self.onnx.stem if self.onnx else self.name
-
-
-class _Listable:
-    """For the schema only: a list has become several candidates before a generator is validated."""
-
-    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        options = handler(core)["anyOf"]
-        return {"anyOf": [*options, {"type": "array", "items": options[0]}]}
-
-
-class Generator(PlanModel):
-    """A model to sample from, once for each seed. Lists of settings make a candidate of each combination."""
-
-    model: str = Field("", pattern=f"^({HUB_ID})?$")
-    """A diffusers pipeline on the Hugging Face hub, such as `google/ddpm-cifar10-32`."""
-    folder: Source | None = None
-    """A diffusers pipeline saved on this machine."""
-    python: Code | None = None
-    """A function of `(count, seed)` that returns that many pictures, as `file.py:function`."""
-    count: int = Field(ge=1, le=10_000_000)
-    """Pictures for each seed."""
-    seeds: Annotated[OneOrMore[Annotated[int, Field(ge=0)]], DISTINCT_SEEDS] = Field(default_factory=list)
-    """Defaults to the plan's seeds."""
-    scheduler: Annotated[Literal["ddim", "ddpm", "pndm", "dpm-solver", "euler", "unipc"] | None, _Listable()] = None
-    """One, or a list to sweep. Defaults to the pipeline's own."""
-    steps: Annotated[PositiveInt | None, _Listable()] = None
-    """Denoising steps, or a list to sweep. Defaults to the pipeline's own."""
-    prompts: OneOrMore[str] = Field(default_factory=list)
-    """For a text-to-image pipeline; used in turn."""
-    guidance_scale: Annotated[float | None, _Listable()] = None
-    """Passed to the pipeline. One, or a list to sweep."""
-    batch_size: int = Field(16, ge=1)
-    """Pictures drawn, and saved, at a time."""
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        _exactly_one(self, "model", "folder", "python")
-        return self
-
-    @property
-    def label(self) -> str:
-        return self.python.name if self.python else self.folder.stem if self.folder else self.model.partition("/")[2]
 
 
 class ImageCandidate(Candidate):
@@ -146,7 +98,7 @@ class ImageCandidate(Candidate):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        _exactly_one(self, "path", "generator")
+        self.require_one("path", "generator")
         if self.generator and self.origin == "unstated":
             self.origin = "generated"
         return self
@@ -189,6 +141,7 @@ class Settings(SuiteSettings, _ListsMetrics):
         "least_samples",
         "class_names",
         "find_best",
+        "votes",
     }
 
     reference: Source | None = None
@@ -207,6 +160,12 @@ class Settings(SuiteSettings, _ListsMetrics):
     """Resize and centre-crop the reference, and any training and holdout set, to the samples' size."""
     class_names: list[str] | dict[str, str] = Field(default_factory=list)
     """Names for the labels 0, 1, 2 and so on, or a mapping from each label to its name."""
+    prompts: Source | None = None
+    """The prompts of the candidates' pictures: a list with one on each line, a table, or COCO's captions."""
+    paired: bool = False
+    """Each sample rebuilds one reference picture: the one of its name, or at its position in an array."""
+    votes: OneOrMore[Source] = Field(default_factory=list)
+    """The files of votes from a `reportgen study`, or the folder that holds them."""
     encoders: OneOrMore[EncoderChoice] = Field(default_factory=list)
     """The first searches for copies, and decides every gate that names none. Defaults to `inception-2015`."""
     weights: Source | None = None
@@ -281,6 +240,8 @@ class Settings(SuiteSettings, _ListsMetrics):
             yield f"'weights' does not apply to the encoder {labels[0]}, or it has its own"
         if self.fit_reference and not self.reference:
             yield "'fit_reference' needs a 'reference'"
+        if self.paired and not self.reference:
+            yield "'paired' needs a 'reference'"
         if self.reading.raw and (self.pixel_range or self.fit_reference or not all(c.raw for c in self.encoders)):
             yield "a raw encoder takes no 'pixel_range' or 'fit_reference', and only raw encoders beside it"
         if self.find_best and not (self.reference and self.ranking_metric() in ("fid", "fid_excess", "kid")):

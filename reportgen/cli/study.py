@@ -1,0 +1,5 @@
+"""The `study` command."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,1 @@
+"""Whether samples show the class that was asked for."""

@@ -1,0 +1,1 @@
+"""How well samples rebuild their reference pictures."""
