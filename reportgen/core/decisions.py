@@ -105,6 +105,32 @@ def decide_all(results: Results) -> list[Decision]:
     return [_decide(results, group, rivals) for group in sorted(members, key=lambda g: places.index(g[0].name))]
 
 
+def in_rank_order(results: Results, section: Section) -> list[str]:
+    """Every candidate: the leaders, the others that qualify, the other contenders, those dropped, then yardsticks."""
+    decision = next(d for d in decide_all(results) if any(own.name == section.name for own in d.sections))
+    names = [candidate.name for candidate in section.candidates]
+    groups = [
+        set(group)
+        for group in (
+            decision.leaders if decision.qualified else (),
+            decision.qualified,
+            contenders(results, section),
+            section.dropped,
+            section.genuine,
+        )
+    ]
+    ranks = ranks_in(results, section, names)
+    return sorted(names, key=lambda name: ([name not in group for group in groups], ranks[name]))
+
+
+def best_few(results: Results, section: Section, most: int = 8) -> list[str]:
+    """Those that get a line or a picture each, best first: all of a few, and of many the best and one real set."""
+    order = in_rank_order(results, section)
+    real = {candidate.name for candidate in section.candidates if candidate.origin == "real"}
+    yardstick = [name for name in order if name in real][:1]
+    return order[:most] if {*yardstick} <= {*order[:most]} else [*order[: most - 1], *yardstick]
+
+
 def _decide(results: Results, sections: list[Section], rivals: dict[str, set[str]]) -> Decision:
     by_name = {section.name: section for section in sorted(sections, key=lambda section: section.name)}
     names = sorted(set().union(*(rivals[name] for name in by_name)))

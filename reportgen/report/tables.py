@@ -8,7 +8,8 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from reportgen.core.decisions import ranked
+from reportgen.core.decisions import best_few, in_rank_order, ranked
+from reportgen.core.names import short_names
 from reportgen.core.results import QUESTIONS, About, CandidateRecord, Comparison, Measurement, Results, Section
 from reportgen.report.markdown import escape, join, markup, table
 from reportgen.report.numbers import gate_name, gate_value, number, shown_uncertainty, shown_value
@@ -43,6 +44,30 @@ class SectionTables:
     section: Section
     qualified: Sequence[str] = ()
     """The candidates among whom the best value is starred."""
+
+    @cached_property
+    def order(self) -> list[str]:
+        """The candidates' names, best first."""
+        return in_rank_order(self.results, self.section)
+
+    @cached_property
+    def featured(self) -> list[str]:
+        return best_few(self.results, self.section)
+
+    @cached_property
+    def _candidates(self) -> dict[str, CandidateRecord]:
+        return {candidate.name: candidate for candidate in self.section.candidates}
+
+    @cached_property
+    def _short_names(self) -> dict[str, str]:
+        return short_names(self._candidates)
+
+    def short(self, name: str) -> str:
+        return self._short_names.get(name, name)
+
+    def cell(self, name: str) -> Markup:
+        """What heads a candidate's row."""
+        return candidate_cell(self._candidates[name])
 
     @cached_property
     def columns(self) -> list[Column]:

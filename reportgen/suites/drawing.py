@@ -1,11 +1,13 @@
 """The look of every figure. A suite's `figures.py` has `draw(saved)`, which yields Charts."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from reportgen.core.names import elided, short_names
 from reportgen.core.text import one_line
 
 INK, MUTED, GRID = "#1f2933", "#66717e", "#dde2e8"
@@ -14,7 +16,8 @@ DARK_COLOURS = {INK: "#e4e8ee", MUTED: "#a3adba", GRID: "#3a414d"}
 
 # Okabe and Ito's colour-blind safe set, without the black and yellow that vanish on one of the two grounds.
 COLOURS = ("#2a86c7", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#9a8f00")
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+"""The star is kept for real images."""
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -67,23 +70,37 @@ def new_figure(
 
 def series_style(index: int) -> dict[str, str]:
     """A colour and a marker, so that no series is told apart by colour alone."""
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+    turn, place = divmod(index, len(COLOURS))  # Each turn pairs them anew.
+    return {"color": COLOURS[place], "marker": MARKERS[(place + turn) % len(MARKERS)]}
 
 
-def short(name: str, width: int = 28) -> str:
-    """A user's name, fit for a legend or a tick."""
-    name = one_line(name)
-    text = name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-(width // 2) :]}"
+def _for_legend(text: str) -> str:
     return f" {text}" if text.startswith("_") else text  # Legends drop labels that start with "_".
 
 
+def short(name: str, width: int = 28) -> str:
+    """One text of a user's, fit for a title. Names that stand side by side need `labels`."""
+    return _for_legend(elided(one_line(name), width))
+
+
+def labels(names: Iterable[str], width: int = 28) -> dict[str, str]:
+    """By name, the part that differs from the others, fit for a legend or a tick."""
+    return {name: _for_legend(text) for name, text in short_names(names, width).items()}
+
+
 def legend_below(figure: Figure, columns: int = 2) -> None:
-    """One legend under the axes, with the figure grown to hold it."""
+    """One legend under the axes, in as many of the columns as fit, with the figure grown to hold it."""
     entries = {
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(entries) / columns))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    for count in range(columns, 0, -1):
+        legend = figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=count)
+        width = legend.get_window_extent().width / figure.dpi + 0.2
+        if width <= figure.get_figwidth() or count == 1:
+            break
+        legend.remove()
+    height = figure.get_figheight() + 0.2 * math.ceil(len(entries) / count)
+    figure.set_size_inches(max(figure.get_figwidth(), width), height)
 
 
 def plain_log_axis(axis: Any) -> None:
