@@ -1,9 +1,9 @@
 """Long names, cut to the part that tells them apart."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 from reportgen.core.text import one_line
 
@@ -41,7 +41,8 @@ def _by_rare_words(names: list[str], width: int) -> dict[str, str]:
 
 def _by_letters(names: list[str], width: int) -> list[str]:
     """For names that words do not tell apart: from a little before the first letter that differs."""
-    start = max(len(os.path.commonprefix(names)) - width // 4, 0)
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    start = max(len(list(shared)) - width // 4, 0)
     return [elided("…" * bool(start) + one_line(name[start:]), width) for name in names]
 
 
