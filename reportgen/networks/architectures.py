@@ -11,6 +11,7 @@ from torch import nn
 
 from reportgen.core.errors import InputError, import_optional
 from reportgen.core.progress import quiet
+from reportgen.networks.clip_layout import as_transformers
 from reportgen.networks.weights import Tensors, Weights
 
 
@@ -121,13 +122,15 @@ def vgg16(weights: Weights) -> nn.Module:
     return Outputs(model, lambda model, batch: (model(batch),))
 
 
-def transformers_model(class_name: str, stated: dict[str, Any], weights: Weights) -> Any:
+def transformers_model(
+    class_name: str, stated: dict[str, Any], weights: Weights, convert: Callable[[Tensors], Tensors] = dict
+) -> Any:
     transformers = import_optional("transformers", f"the {weights.record.network} encoder")
     model_class = getattr(transformers, class_name)
     config = model_class.config_class.from_dict(copy.deepcopy(stated))
     options = {"dtype": torch.float32, "output_loading_info": True, "ignore_mismatched_sizes": True}
     with quiet(transformers):
-        model, loading = model_class.from_pretrained(None, config=config, state_dict=weights.load(), **options)
+        model, loading = model_class.from_pretrained(None, config=config, state_dict=convert(weights.load()), **options)
     if loading["missing_keys"] or loading["mismatched_keys"]:
         raise InputError(f"{weights.path} does not hold the tensors of {weights.record.network}")
     return model.eval()
@@ -150,7 +153,7 @@ def dinov2(config: dict[str, Any], weights: Weights, offset: float) -> nn.Module
 
 
 def clip_images(config: dict[str, Any], weights: Weights) -> nn.Module:
-    model = transformers_model("CLIPModel", config, weights)
+    model = transformers_model("CLIPModel", config, weights, as_transformers)
     return Outputs(model, lambda model, batch: (model.visual_projection(model.vision_model(batch).pooler_output),))
 
 

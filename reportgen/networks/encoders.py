@@ -27,7 +27,15 @@ from reportgen.networks.preprocessing import (
     centre_crop,
     without_far_ends,
 )
-from reportgen.networks.weights import HUB_ID, Weights, default_or_substitute, hub_file, hub_weights, url_file
+from reportgen.networks.weights import (
+    HUB_ID,
+    Weights,
+    default_or_substitute,
+    hub_file,
+    hub_weights,
+    local_hub_file,
+    url_file,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -44,6 +52,9 @@ REPOSITORIES = {
     "resnet50": "timm/resnet50.a1_in1k",
     "vgg16": "timm/vgg16.tv_in1k",
 }
+_OPEN_CLIP = {"clip": "timm/vit_base_patch32_clip_224.openai"}
+"""The same weights in open_clip's layout, for where OpenAI's repository cannot be reached."""
+_OPEN_CLIP_FILE = "open_clip_model.safetensors"
 NAMES = (DEFAULT, *REPOSITORIES, "pixels")
 
 _INCEPTION_URL = (
@@ -80,13 +91,17 @@ class Encoder:
     cacheable: bool = True
     protocol: Protocol | None = None
     """The protocol that it follows; None where the protocol has no say in its features."""
-    has_text_tower: bool = False
-    """Whether it is a CLIP, whose `repository` also holds a tokenizer."""
+    text_length: int = 0
+    """The tokens of a prompt that it reads, if it is a CLIP, whose `repository` also holds a tokenizer."""
     repository: str = ""
     caveat: str = ""
     """What readers must know about its numbers."""
     loaded: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
     """Runners keep the network here, so that it loads once for as long as this object lives."""
+
+    @property
+    def has_text_tower(self) -> bool:
+        return bool(self.text_length)
 
     @property
     def network_key(self) -> str:
@@ -121,19 +136,22 @@ def _architecture(builder: str, *arguments: Any) -> Callable[[], "torch.nn.Modul
     return build
 
 
-def _weights(name: str, file: Path | None) -> Weights:
+def _weights(name: str, repository: str, file: Path | None) -> Weights:
     if file:
         weights = Weights.at(file, name, file.name, custom=True)
         is_published = name == DEFAULT and weights.record.sha256.startswith(_INCEPTION_HASH)
         return Weights.at(file, name, _INCEPTION_URL) if is_published else weights
     if name == DEFAULT:
         return Weights.at(url_file(_INCEPTION_URL, _INCEPTION_HASH, _INCEPTION_MIRROR), name, _INCEPTION_URL)
-    return hub_weights(name, REPOSITORIES.get(name, name))
+    if repository in _OPEN_CLIP.values():
+        return Weights.at(hub_file(repository, _OPEN_CLIP_FILE), name, repository)
+    return hub_weights(name, repository)
 
 
 @dataclass(frozen=True)
 class _Request:
     name: str
+    repository: str
     weights: Weights
     protocol: Protocol
     spatial: bool
@@ -141,7 +159,7 @@ class _Request:
 
 def _configured(request: _Request, library: str) -> tuple[dict[str, Any], Callable[..., Encoder]]:
     """A hub model's config, and a constructor of encoders that are keyed by it and by the library that builds them."""
-    repository = REPOSITORIES.get(request.name, request.name)
+    repository = request.repository
     path = hub_file(repository, "config.json")
     weights = replace(request.weights, files=request.weights.files | {str(path): file_digest(path)})
     config = json.loads(path.read_bytes())
@@ -177,10 +195,13 @@ def _dinov2(request: _Request) -> Encoder:
 
 def _clip(request: _Request) -> Encoder:
     config, encoder = _configured(request, "transformers")
-    side = config["vision_config"].get("image_size", 224)
+    if request.repository in _OPEN_CLIP.values():
+        config = {}  # The defaults of transformers are OpenAI's ViT-B/32.
+    side = config.get("vision_config", {}).get("image_size", 224)
+    text_length = config.get("text_config", {}).get("max_position_embeddings", 77)
     description = f"Pillow bicubic resize and centre crop to {side}×{side}"
     steps = Preprocessing(description, (side, side), _CLIP_MEAN, _CLIP_STD, centre_crop)
-    return encoder(steps, module=_architecture("clip_images", config, request.weights), has_text_tower=True)
+    return encoder(steps, module=_architecture("clip_images", config, request.weights), text_length=text_length)
 
 
 def _timm(request: _Request) -> Encoder:
@@ -226,7 +247,16 @@ def load_encoder(
     def load(name: str) -> Encoder:
         if name == "pixels":
             return Encoder(name, Preprocessing("box average to 8×8", None), function=_averaged_pixels)
-        return _BUILDERS.get(name, _timm)(_Request(name, _weights(name, weights_file), protocol, spatial))
+
+        def build(repository: str) -> Encoder:
+            weights = _weights(name, repository, weights_file)
+            return _BUILDERS.get(name, _timm)(_Request(name, repository, weights, protocol, spatial))
+
+        if name not in _OPEN_CLIP:
+            return build(REPOSITORIES.get(name, name))
+        # A copy that is here already comes first, so that the weights' hash stays the same from run to run.
+        sources = sorted((REPOSITORIES[name], _OPEN_CLIP[name]), key=lambda one: not local_hub_file(one, "config.json"))
+        return default_or_substitute(build, *sources)
 
     if name:
         return load(name)
