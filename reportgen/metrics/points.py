@@ -1,6 +1,8 @@
 """Exact geometry of large sets of points: repeats, and the distance to the nearest point of another set."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,6 +13,8 @@ _SHELL_THICKNESS = 1e-4
 """Points this close to a sphere, relative to its radius, are searched as a shell."""
 _SHELL_SIZE = 2000
 """Fewer points than this are searched quickly in any tree."""
+_CROWD = 100
+"""From this many queries about equally near a centre, a search of their own is worth building."""
 
 
 def _tree(points: np.ndarray) -> KDTree:
@@ -81,17 +85,20 @@ class _Shell:
     points: np.ndarray
     inner: float
     outer: float
+    arc: float
     tree: KDTree
 
     @classmethod
-    def around(cls, center: np.ndarray, points: np.ndarray) -> "_Shell":
+    def around(cls, center: np.ndarray, points: np.ndarray, scale: float = 1.125) -> "_Shell":
+        """The search is quickest for queries whose s is about `scale`."""
         offsets = points - center
         radii = _lengths(offsets)
         inner, outer = radii.min(), radii.max()
         span = outer**2 - inner**2
-        height = (radii**2 - inner**2) / span if span else np.zeros(len(points))
-        arc = np.column_stack([height, np.sqrt(np.maximum(1 - height**2, 0))]) * np.sqrt(span) / 4
-        return cls(center, points, inner, outer, _tree(np.hstack([offsets, arc])))
+        depth = (outer**2 - radii**2) / span if span else np.zeros(len(points))
+        arc = np.sqrt(span * (scale - 1) / 2)
+        lifted = np.column_stack([offsets, arc * depth, arc * np.sqrt(np.maximum(1 - depth**2, 0))])
+        return cls(center, points, inner, outer, arc, _tree(lifted))
 
     def lower_bounds(self, queries: np.ndarray) -> np.ndarray:
         radii = _lengths(queries - self.center)
@@ -100,7 +107,7 @@ class _Shell:
     def distances(self, queries: np.ndarray) -> np.ndarray:
         offsets = queries - self.center
         scale = self.outer / np.maximum(_lengths(offsets), self.outer * 1e-12)
-        pull = 2 * (1 - scale) * np.sqrt(self.outer**2 - self.inner**2)
+        pull = (scale - 1) * (self.outer**2 - self.inner**2) / (2 * self.arc or 1)
         lifted = np.column_stack([offsets * scale[:, None], pull, np.zeros(len(queries))])
         return _lengths(queries - self.points[_query(self.tree, lifted)[1]])
 
@@ -118,8 +125,42 @@ class PointIndex:
         crowded = np.flatnonzero(np.bincount(owners)[: len(centers)] >= _SHELL_SIZE)
         self._shells = [_Shell.around(centers[owner], points[owners == owner]) for owner in crowded]
         self._rest = _tree(points[~np.isin(owners, crowded)])
+        self._points, self._centers, self._radius = points, centers, radius
 
     def distances(self, queries: np.ndarray) -> np.ndarray:
+        found = np.full(len(queries), np.nan)
+        for rows, shell in self._crowds(queries):
+            found[rows] = shell.distances(queries[rows])
+        others = np.isnan(found)
+        found[others] = self._scattered(queries[others])
+        return found
+
+    @cached_property
+    def _whole(self) -> KDTree:
+        return _tree(self._points) if self._shells else self._rest
+
+    def _crowds(self, queries: np.ndarray) -> Iterator[tuple[np.ndarray, _Shell]]:
+        """Groups of queries deep inside a sphere, each with the only points that can be nearest to them.
+
+        From there a whole sphere is almost equally near, however thick it is. But within d of the centre, the nearest
+        point is at most 2d further from the centre than the innermost one.
+        """
+        if not self._radius or len(queries) < _CROWD:
+            return
+        offsets, owners = _query(_tree(self._centers), queries, self._radius / 4)
+        deep = np.flatnonzero(np.isfinite(offsets))
+        levels = np.log2(self._radius / np.maximum(offsets[deep], self._radius * 1e-12)).astype(int) // 2
+        groups = owners[deep] * 32 + levels
+        order = np.argsort(groups)
+        for rows in np.split(deep[order], np.flatnonzero(np.diff(groups[order])) + 1):
+            if len(rows) >= _CROWD:
+                center, reach = self._centers[owners[rows[0]]], max(offsets[rows].max(), self._radius * 1e-12)
+                innermost = self._whole.query(center)[0]
+                if innermost > 2 * reach:
+                    near = self._whole.query_ball_point(center, (innermost + 2 * reach) * (1 + 1e-12))
+                    yield rows, _Shell.around(center, self._whole.data[near], 2 * innermost / reach)
+
+    def _scattered(self, queries: np.ndarray) -> np.ndarray:
         best = _query(self._rest, queries)[0]
         if not self._shells:
             return best

@@ -76,3 +76,18 @@ def test_small_counts_get_the_exact_chance():
 
 def test_draws_that_collapse_to_different_modes_do_not_cancel():
     assert shares_p_value(24 * np.eye(4, dtype=int), np.full(4, 0.25), 0) < 0.001
+
+
+@pytest.mark.parametrize("noise", [0, 1e-8, 1e-4, 0.01])
+@pytest.mark.parametrize("spread", [1e-13, 1e-7, 1e-3, 0.03])
+def test_points_crowded_at_a_centre_get_exact_distances_from_few_comparisons(monkeypatch, noise, spread):
+    random = np.random.default_rng(0)
+    centers, angles = np.array([[1.0, 1.0], [1.3, 1.0]]), random.uniform(0, 2 * np.pi, 3000)
+    points = random.choice(centers, 3000) + 0.2 * np.column_stack([np.cos(angles), np.sin(angles)])
+    points += random.normal(0, noise, points.shape)
+    queries = np.vstack([random.choice(centers, 1200) + random.normal(0, spread, (1200, 2)), centers])
+    index, left_over = PointIndex(points, centers, 0.2), []
+    scattered = index._scattered
+    monkeypatch.setattr(index, "_scattered", lambda rest: left_over.append(len(rest)) or scattered(rest))
+    np.testing.assert_allclose(index.distances(queries), cdist(queries, points).min(axis=1), rtol=1e-13)
+    assert spread > 0.01 or left_over[0] < len(queries) / 3

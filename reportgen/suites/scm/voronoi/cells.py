@@ -19,7 +19,7 @@ from reportgen.suites.scm.voronoi.splitting import Part, split_exact, split_nois
 _MOST_CELLS = 250
 _WIDEST_EDGE = 6
 """Pixels further than this from any cell's interior belong to no cell."""
-_ROWS, _COLUMNS = np.divmod(np.arange(SIDE * SIDE, dtype=np.float32), SIDE)
+_COLUMNS = np.tile(np.arange(SIDE, dtype=np.float32), SIDE)
 
 
 @dataclass(frozen=True)
@@ -44,29 +44,43 @@ class _Runs:
 
     def __init__(self, labels: np.ndarray, count: int = 0) -> None:
         line = labels.ravel()
-        self.starts = np.flatnonzero(np.concatenate([[True], line[1:] != line[:-1]]))
+        is_start = np.concatenate([[True], line[1:] != line[:-1]])
+        is_start[::SIDE] = True  # Within one row, even sums of squared bytes are exact in float32.
+        self.starts = np.flatnonzero(is_start)
         self.lengths = np.diff(self.starts, append=line.size)
         self.labels = line[self.starts].astype(np.intp)
         self.sizes = np.bincount(self.labels, self.lengths, count)
 
-    def sums(self, plane: np.ndarray) -> np.ndarray:
-        return np.bincount(self.labels, np.add.reduceat(plane.ravel().astype(np.float32, copy=False), self.starts))
+    def of_runs(self, plane: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(plane.ravel().astype(np.float32, copy=False), self.starts)
 
-    def means(self, plane: np.ndarray) -> np.ndarray:
-        return self.sums(plane) / np.maximum(self.sizes, 1)
+    def of_labels(self, by_run: np.ndarray) -> np.ndarray:
+        return np.bincount(self.labels, by_run)
+
+    def sums(self, plane: np.ndarray) -> np.ndarray:
+        return self.of_labels(self.of_runs(plane))
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A flattened image with each label's value."""
         return values[self.labels].repeat(self.lengths)
 
 
-def _suspects(runs: _Runs, residual: np.ndarray, noise: float, variance: float) -> np.ndarray:
-    """The patches that lean or vary more than noise explains."""
-    lean = np.zeros(len(runs.sizes))
-    for coordinate in (_ROWS, _COLUMNS):
-        centred = coordinate - runs.spread(runs.means(coordinate).astype(np.float32))
-        lean += runs.sums(centred * residual) ** 2 / np.maximum(runs.sums(centred * centred), 1)
-    excess = (runs.means(residual * residual) / noise**2 - 1) * np.sqrt(runs.sizes / 2)
+def _suspects(runs: _Runs, values: np.ndarray, by_run: np.ndarray, noise: float, variance: float) -> np.ndarray:
+    """The patches that lean or vary more than noise explains. `by_run` holds each run's sum of the values."""
+    sizes, lengths = np.maximum(runs.sizes, 1), runs.lengths.astype(float)
+    shades = runs.of_labels(by_run) / sizes
+    rows, first_columns = (runs.starts // SIDE).astype(float), runs.starts % SIDE
+    middles = first_columns + (lengths - 1) / 2
+    lean = np.zeros(len(sizes))
+    # A run's own spread of positions is known from its length, so only one sum over pixels involves them.
+    for middle, spread, products in (
+        (rows, 0, rows * by_run),
+        (middles, (lengths * lengths - 1) / 12, runs.of_runs(values * _COLUMNS)),
+    ):
+        total = runs.of_labels(lengths * middle)
+        squares = runs.of_labels(lengths * (middle * middle + spread)) - total * total / sizes
+        lean += (runs.of_labels(products) - total * shades) ** 2 / np.maximum(squares, 1)
+    excess = ((runs.sums(values * values) / sizes - shades * shades) / noise**2 - 1) * np.sqrt(runs.sizes / 2)
     return (runs.sizes >= 60) & ((lean > 9 * variance) | (excess > 4))
 
 
@@ -90,10 +104,12 @@ def find_cells(pixels: np.ndarray) -> Cells:
         patches, spread = exact_patches(pixels)
         solid = spread == 0 if sharp else window(pixels, np.maximum) == window(pixels, np.minimum)
     runs = _Runs(patches)
-    shades, bulk = runs.means(pixels), runs.sums(solid)
+    floats = line.astype(np.float32)
+    by_run = runs.of_runs(floats)
+    shades, bulk = runs.of_labels(by_run) / np.maximum(runs.sizes, 1), runs.sums(solid)
     if noise:
         variance = variance_of_means(pixels, patches, noise)
-        suspects = _suspects(runs, line - runs.spread(shades.astype(np.float32)), noise, variance)
+        suspects = _suspects(runs, floats, by_run, noise, variance)
         kept, doubtful = runs.sizes >= 8, bulk < 12
     else:
         suspects = (runs.sums(spread) > 0) & (runs.sizes >= 30)

@@ -11,6 +11,12 @@ UNEVEN = 1.0
 _RAMP_LEVELS = 4
 _ANGLES = np.linspace(0, np.pi, 16, endpoint=False)
 _DIRECTIONS = np.stack([np.sin(_ANGLES), np.cos(_ANGLES)], axis=1).astype(np.float32)
+_DIRECTION_NUMBERS = np.arange(len(_ANGLES))[:, None]
+_LEAST_SIDE = 16
+"""The pixels that a cut leaves on either side."""
+_ROWS, _COLUMNS = np.divmod(np.arange(SIDE * SIDE), SIDE)
+_BLOCKS = _ROWS // 3 * (SIDE // 3 + 1) + _COLUMNS // 3
+"""Working on 3×3 blocks loses little, and takes a ninth of the time."""
 _CERTAIN, _POSSIBLE = 30.0, 18.0
 """Squared z-scores of the best straight cut. Noise alone reaches the second in about one cell in a hundred."""
 
@@ -22,6 +28,13 @@ class Part(NamedTuple):
     unevenness: float = 0.0
     doubtful: bool = False
     """It may be a cell or a part of its neighbour: the pixels cannot tell."""
+
+
+class _Piece(NamedTuple):
+    members: np.ndarray
+    """Of a patch's blocks."""
+    size: float
+    mean: float
 
 
 def split_exact(places: np.ndarray, values: np.ndarray, solid: np.ndarray, sharp: bool) -> list[Part]:
@@ -40,19 +53,20 @@ def split_exact(places: np.ndarray, values: np.ndarray, solid: np.ndarray, sharp
     return [Part(places[values == level], float(level), doubtful=filled[level] < 20) for level in levels]
 
 
-def _best_cut(points: np.ndarray, values: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+def _best_cut(points: np.ndarray, centred: np.ndarray, weights: np.ndarray, total: float) -> tuple[float, np.ndarray]:
     """The straight line that explains most variance: that sum of squares, and the points on one side."""
     along = _DIRECTIONS @ points
-    bins = (along - along.min(axis=1, keepdims=True)).astype(np.intp)
+    along -= along.min(axis=1, keepdims=True)
+    bins = along.astype(np.intp)
     width = int(bins.max()) + 1
-    keys = (bins + width * np.arange(len(bins))[:, None]).ravel()
-    total = weights.sum()
-    centred = (values - values @ weights / total) * weights
+    keys = (bins + width * _DIRECTION_NUMBERS).ravel()
+    terms = np.empty((2, *bins.shape))
+    terms[0], terms[1] = centred, weights
     sums, sizes = (
-        np.bincount(keys, np.tile(term, len(bins)), len(bins) * width).reshape(-1, width).cumsum(axis=1)
-        for term in (centred, weights)
+        np.bincount(keys, term.ravel(), len(bins) * width).reshape(-1, width).cumsum(axis=1) for term in terms
     )
-    gain = sums**2 * total / np.maximum(sizes * (total - sizes), 1) * (np.minimum(sizes, total - sizes) >= 16)
+    balance = sizes * (total - sizes)
+    gain = sums**2 * total / np.where(balance >= _LEAST_SIDE * (total - _LEAST_SIDE), balance, np.inf)
     direction, offset = divmod(int(gain.argmax()), width)
     return float(gain[direction, offset]), bins[direction] <= offset
 
@@ -70,50 +84,58 @@ def split_noisy(places: np.ndarray, pixels: np.ndarray, variance: float) -> list
 
     `variance` is that of the noise, as it acts on means over many pixels.
     """
-    # Working on 3×3 blocks loses little, and takes a ninth of the time.
-    rows, columns = np.divmod(places, SIDE)
-    _, block = np.unique(rows // 3 * SIDE + columns // 3, return_inverse=True)
-    weights = np.bincount(block).astype(float)
-    values, *position = (np.bincount(block, term) / weights for term in (pixels, rows, columns))
+    keys = _BLOCKS[places] - _BLOCKS[places[0] // SIDE * SIDE]
+    counts = np.bincount(keys)
+    used = np.flatnonzero(counts > 0)
+    weights = counts[used].astype(float)
+    planes = (pixels, _ROWS[places], _COLUMNS[places])
+    values, *position = (np.bincount(keys, plane)[used] / weights for plane in planes)
     points = np.array(position)
 
-    def mean(members: np.ndarray) -> float:
-        return float(values[members] @ weights[members] / weights[members].sum())
+    def piece_of(members: np.ndarray) -> _Piece:
+        size = weights[members].sum()
+        return _Piece(members, size, float(values[members] @ weights[members] / size))
 
-    pieces: list[np.ndarray] = []
-    pending, best_single = [np.arange(len(values))], 0.0
+    pieces: list[_Piece] = []
+    pending, best_single = [piece_of(np.arange(len(values)))], 0.0
     while pending:
-        members = pending.pop()
-        gain, side = _best_cut(points[:, members], values[members], weights[members])
-        best_single = best_single or gain
-        if gain > _POSSIBLE * variance and len(pieces) + len(pending) < 16:
-            pending += [members[side], members[~side]]
-        else:
-            pieces.append(members)
+        members, size, mean = piece = pending.pop()
+        own_values, own_weights = values[members], weights[members]
+        # No cut explains more than all the variation.
+        variation = (own_values - mean) ** 2 @ own_weights
+        if size >= 2 * _LEAST_SIDE and len(pieces) + len(pending) < 16 and variation > 0.99 * _POSSIBLE * variance:
+            gain, side = _best_cut(points[:, members], (own_values - mean) * own_weights, own_weights, size)
+            best_single = best_single or gain
+            if gain > _POSSIBLE * variance:
+                pending += [piece_of(members[side]), piece_of(members[~side])]
+                continue
+        pieces.append(piece)
     if len(pieces) == 1:
         return [Part(places, float(pixels.mean()))]
 
-    def distinction(first: np.ndarray, second: np.ndarray) -> float:
-        step = mean(first) - mean(second)
-        return step**2 / variance / (1 / weights[first].sum() + 1 / weights[second].sum()) if abs(step) > 0.55 else 0
+    def distinction(first: _Piece, second: _Piece) -> float:
+        step = first.mean - second.mean
+        return step**2 / variance / (1 / first.size + 1 / second.size) if abs(step) > 0.55 else 0
 
     # A cut may run on through a third cell, whose pieces are joined again by their shade.
-    groups: list[np.ndarray] = []
-    for piece in sorted(pieces, key=lambda members: -weights[members].sum()):
+    groups: list[_Piece] = []
+    for piece in sorted(pieces, key=lambda piece: -piece.size):
         scores = [distinction(piece, group) for group in groups]
         if scores and min(scores) < _POSSIBLE:
-            nearest = int(np.argmin(scores))
-            groups[nearest] = np.concatenate([groups[nearest], piece])
+            nearest = scores.index(min(scores))
+            groups[nearest] = piece_of(np.concatenate([groups[nearest].members, piece.members]))
         else:
             groups.append(piece)
     overall, trend = float(pixels.mean()), _trend(points, values, weights)
-    stepped = sum(weights[group].sum() * (mean(group) - overall) ** 2 for group in groups)
+    stepped = sum(group.size * (group.mean - overall) ** 2 for group in groups)
     if trend > best_single and trend + len(groups) * _POSSIBLE * variance > 0.93 * stepped:
         return [Part(places, overall, float(np.sqrt(trend / len(places))))]
-    parts = []
+    group_of_block = np.empty(len(counts), np.uint8)
+    for index, group in enumerate(groups):
+        group_of_block[used[group.members]] = index
+    parts, group_of_pixel = [], group_of_block[keys]
     for index, group in enumerate(groups):
         weakest = min((distinction(group, larger) for larger in groups[:index]), default=np.inf)
-        size = weights[group].sum()
-        doubtful = index > 0 and (weakest < _CERTAIN or size < 0.25 * weights[groups[0]].sum())
-        parts.append(Part(places[np.isin(block, group, kind="table")], mean(group), doubtful=bool(doubtful)))
+        doubtful = index > 0 and (weakest < _CERTAIN or group.size < 0.25 * groups[0].size)
+        parts.append(Part(places[group_of_pixel == index], group.mean, doubtful=bool(doubtful)))
     return parts
