@@ -31,7 +31,8 @@ def changes_between(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
 
 
 def is_candidate_input(key: str) -> bool:
-    return key.startswith("candidates.") and (".path." in key or key.endswith(".folder"))
+    """What is judged, and people's votes on it: they come after the lock, and differ between runs that compare."""
+    return key.startswith("votes.") or (key.startswith("candidates.") and (".path." in key or key.endswith(".folder")))
 
 
 def hash_entries(section: str, inputs: list[InputRecord], weights: list[WeightsRecord]) -> dict[str, Any]:

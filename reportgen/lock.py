@@ -80,7 +80,8 @@ def plan_entries(record: dict[str, Any]) -> dict[str, Any]:
     suites = [key for key in record if key in suite_names()]
     sections = {section["name"]: section for suite in suites for section in record[suite]}
     top = {key: value for key, value in record.items() if key not in _PRESENTATION and key not in suites}
-    own = {name: {k: v for k, v in keys.items() if k not in ("name", "title")} for name, keys in sections.items()}
+    free = "name", "title", "votes"
+    own = {name: {k: v for k, v in keys.items() if k not in free} for name, keys in sections.items()}
     for keys in own.values():
         keys["candidates"] = [*map(_as_declared, keys["candidates"])]
     return dict(flattened(top)) | dict(flattened(own))

@@ -323,13 +323,18 @@ class Settings(SuiteSettings, _ListsMetrics):
         named = {*super().named_metrics(), *(c if isinstance(c, str) else c.metric.key for c in self.metrics)}
         return [key for key in self.catalog if key in named]
 
+    def obstacle(self, metric: Metric) -> str | None:
+        """Votes come only after a first report, in which a gate on them is unmeasured."""
+        return None if "votes" in metric.needs else super().obstacle(metric)
+
     def wanted_metrics(self) -> list[Metric]:
         def is_implied(metric: Metric) -> bool:
             is_usual = metric.is_default or self.protocol in metric.presets
             return bool(metric.about.check) or "all" in self.metrics or (is_usual and not self.metrics)
 
         named = self.named_metrics()
-        return [metric for metric in super().wanted_metrics() if metric.key in named or is_implied(metric)]
+        of_draws = (metric for metric in super().wanted_metrics() if "votes" not in metric.needs)
+        return [metric for metric in of_draws if metric.key in named or is_implied(metric)]
 
     def ranking_metric(self) -> str:
         """A check ranks only where nothing else can."""
@@ -356,6 +361,7 @@ class Settings(SuiteSettings, _ListsMetrics):
             "wanted": [(metric.key, metric.about.version) for metric in wanted],
             # These are listed with a reason where no encoder can give them, but only if they were asked for.
             "asked": [m.key for m in wanted if m.key in named and {"logits", "spatial", "text"} & {*m.needs}],
+            "asked_of_people": [key for key in named if "votes" in self.catalog[key].needs],
             "ranks_by_default": not self.rank_by,
             "race": self.find_best and [self.rank_by, self.ranking_metric(), sorted(self.barred)],
             "functions": [choice.python.identity for choice in self.encoders if choice.python],
