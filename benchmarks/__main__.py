@@ -25,6 +25,7 @@ BENCHMARKS = {
     "gallery-pets": ("gallery", "main", 33, DATA / "oxford-pets"),
     "gallery-10k": ("gallery", "main", 10_000),
     "synthesis": ("synthesis", "main"),
+    "paired": ("paired", "main"),
 }
 
 if __name__ == "__main__":
