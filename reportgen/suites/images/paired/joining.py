@@ -1,0 +1,66 @@
+"""One draw joined to the reference: its pairs, and what is left over on each side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from reportgen.inputs.listings import Entry
+from reportgen.suites.images.paired.matching import alignment, match
+
+NONE = -1
+
+
+@dataclass(frozen=True)
+class Join:
+    """The arrays follow the reference's positions. Dozens of draws are held at once, so no entries are."""
+
+    partner: np.ndarray
+    """The position of each picture's sample, or NONE."""
+    is_usable: np.ndarray
+    """Whether both are readable, and of one size."""
+    is_identical: np.ndarray
+    faults: dict[str, str]
+    """By the name of a readable sample that is in no usable pair, the cause."""
+    rule: str
+    alignment: float
+    obstacle: str | None
+    """Why no pair is usable."""
+
+    @classmethod
+    def of(cls, reference: Sequence[Entry], samples: Sequence[Entry]) -> Self:
+        partners, rule = match(reference, samples)
+        partner, (is_usable, is_identical) = np.full(len(reference), NONE), np.zeros((2, len(reference)), bool)
+        taken, misfits = set(partners.values()), {}
+        for at, own in partners.items():
+            real, made, partner[at] = reference[at], samples[own], own
+            if not (real.problem or made.problem):
+                is_usable[at], is_identical[at] = _size(real) == _size(made), real.key == made.key
+                if not is_usable[at]:
+                    misfits[made.name] = f"it is {_size(made)}, and its reference picture is {_size(real)}"
+        spare = (entry.name for entry in samples if not (entry.problem or entry.position in taken))
+        faults = misfits | dict.fromkeys(spare, "it matches no single reference picture")
+        obstacle = None if is_usable.any() else _obstacle(reference, samples, bool(partners), misfits, rule)
+        likeness = alignment((reference[at], samples[partner[at]]) for at in np.flatnonzero(is_usable))
+        return cls(partner, is_usable, is_identical, faults, rule, likeness, obstacle)
+
+
+def _size(entry: Entry) -> str:
+    return f"{entry.width}×{entry.height}"
+
+
+def _obstacle(
+    reference: Sequence[Entry], samples: Sequence[Entry], has_partners: bool, misfits: dict[str, str], rule: str
+) -> str:
+    if misfits:
+        name, cause = next(iter(misfits.items()))
+        advice = "--fit-reference resizes and centre-crops the reference to the samples' size"
+        return f"no sample has the size of its reference picture ({name}: {cause}); {advice}"
+    if has_partners:
+        return "no pair is readable"
+    if rule == "by name":
+        return f"no sample has the name of one reference picture (such as {samples[0].name}, and {reference[0].name})"
+    return (
+        f"files and an array pair by position, but there are {len(samples):,} samples for {len(reference):,} pictures"
+    )
