@@ -91,7 +91,7 @@ class Lpips:
         return self._library.asarray(array, device=self._device, copy=True)
 
     def __call__(self, groups: np.ndarray) -> np.ndarray:
-        """Groups × pictures × height × width × 3, in uint8. Gives the distance from each group's first to its others."""
+        """Groups × pictures × height × width × 3, in uint8. Gives the distance from a group's first to its others."""
         if not self._device:
             return self._distances(groups)
         with self._lock, self._library.inference_mode(), exact_float32(self._device):
