@@ -111,6 +111,7 @@ class _Card:
             f"{s.name}-{chart.name}.svg": (s.name, chart)
             for s in self._sections
             for chart in list(report.figures[s.name].charts.values())[:2]
+            if not chart.name.startswith("confusion")  # Each is about one candidate, which may be another.
         }
         context = {"name": self.name, "decision": decision, "sections": self._sections, "charts": self.charts}
         self._text = tidy(report.templates.render("card.md.j2", folder=FIGURES, **report.context | context))

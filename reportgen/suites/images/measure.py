@@ -103,7 +103,9 @@ def _record_task(name: str, context: Context, recorder: Recorder) -> None:
     entries, reference = context.samples.entries, context.real.reference
     labels = {entry.label for entry in entries}
     real_labels = {entry.label for entry in reference.whole} - {None} if reference else set()
-    if sum(bool(entry.prompt) for entry in entries) > len(entries) / 2:
+    if context.real.settings.paired:
+        recorder.task(name, "image-to-image")
+    elif sum(bool(entry.prompt) for entry in entries) > len(entries) / 2:
         recorder.task(name, "text-to-image")
     elif len(labels) > 1 and None not in labels and (labels & real_labels or not real_labels):
         recorder.task(name, "conditional-image-generation")

@@ -11,6 +11,8 @@ from reportgen.metrics.distances import Cloud
 from reportgen.metrics.pairs import Within, within
 from reportgen.networks.backends import backend_for
 from reportgen.networks.encoders import Encoder
+from reportgen.suites.images.classes.labelled import LabelledSamples
+from reportgen.suites.images.classes.real_classes import RealClasses
 from reportgen.suites.images.memorization import OUTLINES, CopySearch
 from reportgen.suites.images.opening import SectionInputs
 from reportgen.suites.images.overlap import Overlap
@@ -29,6 +31,7 @@ class RealSets:
         self.cautions: list[str] = []
         self._widths: dict[int, str] = {}
         self._neighbours: dict[tuple[int, int], tuple[Cloud, Within]] = {}
+        self._labelled: LabelledSamples | None = None
 
         self.reference = self._real(inputs.reference, settings.samples)
         # The search for copies takes all the training data, so only the first encoder makes it.
@@ -41,6 +44,7 @@ class RealSets:
             for role, real in (("reference", self.reference), ("training", self.training), ("holdout", self.holdout))
             if real
         }
+        self.classes = self.reference and RealClasses(self.reference)
         self.overlaps = {role: Overlap(real, self.backend, seed) for role, real in self.by_role.items()}
         self.search = self.training and CopySearch(self.training, self.holdout, self.backend, self._outlines)
         self.cautions += self.search.cautions if self.search else []
@@ -77,6 +81,13 @@ class RealSets:
                 f"{given.label} holds ready features. They are taken to come from this run's encoder and protocol."
             )
         return encoded
+
+    def labelled(self, samples: EncodedSet) -> LabelledSamples:
+        """A draw in the reference's classes. The latest is kept, for all its metrics and checks to share."""
+        assert self.reference and self.classes
+        if self._labelled is None or self._labelled.samples is not samples:
+            self._labelled = LabelledSamples(samples, self.reference, self.classes)
+        return self._labelled
 
     def _outlines(self, encoded: EncodedSet) -> np.ndarray | None:
         if not all(own.given.images for own in (encoded, self.training, self.holdout) if own):

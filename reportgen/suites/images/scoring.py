@@ -54,8 +54,17 @@ def _result(metric: Metric, context: Context) -> Result:
         "pictures" in metric.needs and not samples.given.images
     ):
         return context.lacks_samples(1) or Undefined("the set holds features, not pictures", len(samples))
+    if "labels" in metric.needs and (reason := context.real.labelled(samples).obstacle):
+        return Undefined(reason, len(samples))
     parameters = context.real.settings.parameters_of(metric)
     return metric.score(context, parameters)
+
+
+def _is_moot(metric: Metric, context: Context) -> bool:
+    """A metric of what a model was asked for is left out where nothing was asked, unless it is named."""
+    if metric.key in context.real.settings.named_metrics():
+        return False
+    return "labels" in metric.needs and not context.real.labelled(context.samples).is_conditional
 
 
 def score_draw(name: str, context: Context, metrics: Sequence[Metric], recorder: Recorder) -> dict[str, Sequence[Any]]:
@@ -63,6 +72,8 @@ def score_draw(name: str, context: Context, metrics: Sequence[Metric], recorder:
     real = context.real
     columns: dict[str, Sequence[Any]] = {}
     for metric in metrics:
+        if _is_moot(metric, context):
+            continue
         result = _result(metric, context)
         encoder = real.name if "features" in metric.needs else None
         recorder.record(
@@ -72,6 +83,8 @@ def score_draw(name: str, context: Context, metrics: Sequence[Metric], recorder:
             columns |= result.per_sample
     if real.is_first:
         _check_copies(name, context, recorder.checks)
+        if real.reference:
+            real.labelled(context.samples).check(name, recorder)
     for caution in real.cautions:
         recorder.caution(caution)
     if context.is_cut:

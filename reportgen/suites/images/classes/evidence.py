@@ -1,7 +1,73 @@
 """What the page shows of whether samples show the class that was asked for."""
 
+from pydantic import Field
+
+from reportgen.core.decisions import ranked
 from reportgen.core.results import Record
+from reportgen.core.store import SavedSection
+
+IGNORES_LABELS = "ignores_labels"
+"""The key of the built-in check."""
+_BEST_SHOWN, _HELD_SHOWN = 4, 2
+
+
+class WorstClass(Record):
+    name: str
+    hits: int
+    count: int
+    real_accuracy: float
+    taken_for: str | None
+    """Its commonest mistake."""
+
+
+class Matrix(Record):
+    """Of many classes, the worst, with those that they are mostly taken for."""
+
+    asked: list[str]
+    seen: list[str]
+    shares: list[list[float]]
+    """A row for each class asked for. What it lacks of 1 was seen as a class that is not listed, or was unreadable."""
+
+
+class CandidateClasses(Record):
+    """From the candidate's first draw."""
+
+    index: int
+    count: int
+    class_count: int
+    chance: float
+    worst_by_luck: float
+    worst: list[WorstClass]
+    matrix: Matrix
+
+
+class RealScores(Record):
+    """What real images score that the probe has not seen."""
+
+    class_count: int
+    trained_on: int
+    held_out: int
+    scores: dict[str, float]
+    """By metric key."""
+    small_trained_on: int | None = None
+    """The real images behind its `train_on_samples`."""
+    per_class: int | None = None
+    """The usual number of a class's images behind its `class_fid`."""
 
 
 class ClassEvidence(Record):
-    pass
+    real: RealScores | None = None
+    candidates: dict[str, CandidateClasses] = Field(default_factory=dict)
+    unjudged: dict[str, str] = Field(default_factory=dict)
+    """Why, for each candidate whose labels are not the reference's."""
+
+    def featured(self, saved: SavedSection) -> list[str]:
+        """Those that the page shows: all of a few, or else the best in rank and the first that ignore their labels."""
+        section = saved.section
+        if len(self.candidates) <= _BEST_SHOWN + _HELD_SHOWN:
+            return list(self.candidates)
+        order = [found.candidate for found in ranked(saved.results, section, section.rank_by, self.candidates)]
+        names = list(dict.fromkeys([*order, *self.candidates]))
+        held = {hold.candidate for hold in section.holds if hold.check == IGNORES_LABELS}
+        best = [name for name in names if name not in held][:_BEST_SHOWN]
+        return best + [name for name in names if name in held][:_HELD_SHOWN]
