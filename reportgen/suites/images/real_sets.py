@@ -16,6 +16,7 @@ from reportgen.suites.images.classes.real_classes import RealClasses
 from reportgen.suites.images.memorization import OUTLINES, CopySearch
 from reportgen.suites.images.opening import SectionInputs
 from reportgen.suites.images.overlap import Overlap
+from reportgen.suites.images.paired.sets import PairedSets
 from reportgen.suites.images.sets import GIVEN, EncodedSet, GivenSet, encode
 from reportgen.suites.images.settings import Settings
 
@@ -33,12 +34,15 @@ class RealSets:
         self._neighbours: dict[tuple[int, int], tuple[Cloud, Within]] = {}
         self._labelled: LabelledSamples | None = None
 
+        self.paired: PairedSets | None = None
         self.reference = self._real(inputs.reference, settings.samples)
         # The search for copies takes all the training data, so only the first encoder makes it.
         self.training = self._real(inputs.training, None) if self.is_first else None
         self.holdout = self._real(inputs.holdout, None) if self.is_first else None
         if self.reference and (encoder is None or encoder.cacheable):
             self.reference.key = [self.reference.given.digest, encoder and encoder.key, seed, settings.samples, device]
+        if settings.paired and self.reference:
+            self.paired = PairedSets(self.reference, inputs.draws, seed, settings.samples, device)
         self.by_role = {
             role: real
             for role, real in (("reference", self.reference), ("training", self.training), ("holdout", self.holdout))
@@ -63,6 +67,7 @@ class RealSets:
         return real
 
     def encode(self, given: GivenSet, limit: int | None) -> EncodedSet:
+        given = self.paired.narrowed(given) if self.paired else given
         encoded = encode(given, self.encoder, self.device, self.seed, limit)
         if encoded.width:
             self._widths.setdefault(encoded.width, given.label)

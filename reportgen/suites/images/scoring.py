@@ -108,8 +108,10 @@ def _have_equal_statistics(first: EncodedSet, second: EncodedSet) -> bool:
 
 def _check_copies(name: str, context: Context, checks: Checks) -> None:
     """Exact copies of the reference are left to their metric's own check."""
-    samples, search = context.samples, context.real.search
-    if search:
+    samples, search, paired = context.samples, context.real.search, context.real.paired
+    # Good reconstructions are near copies by design, also from a training set that holds the reference's pictures.
+    rebuilt = {role for role, real in context.real.by_role.items() if paired and paired.lie_in(real)}
+    if search and "training" not in rebuilt:
         checks.exact_copies(name, TRAINING_COPIES, _TRAINING, search.exact_rate(samples), search.usual_exact_rate)
         if isinstance(suspects := context.suspects, Suspects) and suspects.are_clear is not None:
             near = suspects.are_clear & ~search.is_exact(samples.entries)
@@ -120,5 +122,5 @@ def _check_copies(name: str, context: Context, checks: Checks) -> None:
         ("reference", REFERENCE_COPIES, "the reference"),
         ("training", TRAINING_COPIES, _TRAINING),
     ):
-        if (overlap := context.real.overlaps.get(role)) and (rates := overlap.rates(samples)):
+        if role not in rebuilt and (overlap := context.real.overlaps.get(role)) and (rates := overlap.rates(samples)):
             checks.near_copies(name, check, source, *rates)
