@@ -69,7 +69,8 @@ def describe(images: ImageSet, entries: Sequence[Entry]) -> str:
         formats = " and ".join(sorted({entry.format for entry in pictures} - {"array", ""}))
         parts.append(", ".join(filter(None, (formats, _depth(images)))))
     prompts = sum(bool(entry.prompt) for entry in entries)
-    parts += [_labels(entries), f"prompts{_share(prompts, len(entries))}" if prompts else "no prompts"]
+    origin = images.prompts_from and f" from {images.prompts_from}"
+    parts += [_labels(entries), f"prompts{_share(prompts, len(entries))}{origin}" if prompts else "no prompts"]
     adjusted = Counter(adjustment for entry in pictures for adjustment in entry.adjustments)
     parts += [f"{count:,} {adjustment}, which other tools do not do" for adjustment, count in sorted(adjusted.items())]
     return "; ".join([*parts, _left_out(entries, images.left_out)])

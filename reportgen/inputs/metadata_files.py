@@ -21,7 +21,7 @@ STYLEGAN_INDEX = "dataset.json"
 LABEL_SUFFIX, PROMPT_SUFFIX = ".cls", ".txt"
 LABEL_COLUMNS = ("label", "class", "fine_label", "labels", "cls", "class_name", "class_id")
 PROMPT_COLUMNS = ("prompt", "text", "caption", "prompts", "captions", "txt")
-_FILE_COLUMNS = ("file_name", "filename", "file", "path", "image", "image_file_name")
+FILE_COLUMNS = ("file_name", "filename", "file", "path", "image", "image_file_name")
 _WRITTEN_NUMBER = re.compile(r"-?\d{1,15}(\.0|(\.\d+)?e\+\d\d)?")
 _WRITTEN_LIST = re.compile(r"""\[\s*(["'].*["']\s*)?]""", re.DOTALL)
 
@@ -74,11 +74,10 @@ def prompt_text(value: object) -> str | None:
     return _words(value)
 
 
-def _parquet_records(file: Path | Packed) -> Iterator[dict[str, Any]]:
+def parquet_records(file: Path | Packed, known: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     arrow, parquet = (import_optional(name, f"reading {file}") for name in ("pyarrow", "pyarrow.parquet"))
     try:
         with parquet.ParquetFile(io.BytesIO(file.data) if isinstance(file, Packed) else file) as table:
-            known = (*_FILE_COLUMNS, *LABEL_COLUMNS, *PROMPT_COLUMNS, "split")
             columns = [name for name in table.schema_arrow.names if column_key(name) in known]
             for batch in table.iter_batches(columns=columns):
                 yield from ({column_key(key): value for key, value in row.items()} for row in batch.to_pylist())
@@ -91,12 +90,12 @@ def read_rows(file: Path | Packed) -> list[Row]:
         raise InputError(f"{file} is {kind}")
     records: Iterable[Mapping[str, Any]]
     if str(file).lower().endswith(".parquet"):
-        records = _parquet_records(file)
+        records = parquet_records(file, (*FILE_COLUMNS, *LABEL_COLUMNS, *PROMPT_COLUMNS, "split"))
     else:
-        records = read_json_lines(file) if str(file).lower().endswith(".jsonl") else read_records(file, _FILE_COLUMNS)
+        records = read_json_lines(file) if str(file).lower().endswith(".jsonl") else read_records(file, FILE_COLUMNS)
     rows, nameless = [], None
     for record in records:
-        written = next((text for key in _FILE_COLUMNS if (text := str(record.get(key) or "").strip())), "")
+        written = next((text for key in FILE_COLUMNS if (text := str(record.get(key) or "").strip())), "")
         label = next(filter(None, (label_text(record[key]) for key in LABEL_COLUMNS if key in record)), None)
         prompt = next(filter(None, (prompt_text(record[key]) for key in PROMPT_COLUMNS if key in record)), None)
         rows.append(Row(written and with_slashes(printable(written)), label, prompt, str(record.get("split") or "")))

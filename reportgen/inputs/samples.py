@@ -80,6 +80,8 @@ class ImageSet:
     depths: Sequence[str] = ()
     reading: Reading = PLAIN
     left_out: LeftOut = field(default_factory=LeftOut)
+    prompts_from: str = ""
+    """Where they were given apart from the pictures."""
 
     def __iter__(self) -> Iterator[Sample]:
         return self.stream()

@@ -177,7 +177,7 @@ class Source:
         return cls.of(
             value,
             context.get("base"),
-            must_exist=not (context.get("freezing") and info.field_name in ("path", "folder")),
+            must_exist=not (context.get("freezing") and info.field_name in ("path", "folder", "votes")),
         )
 
     @classmethod

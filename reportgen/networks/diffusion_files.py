@@ -44,6 +44,13 @@ class Network:
 
 
 @dataclass(frozen=True)
+class Classes:
+    count: int
+    names: dict[str, str]
+    """By number, where the pipeline lists them."""
+
+
+@dataclass(frozen=True)
 class PipelineFiles:
     folder: Path
     networks: dict[str, Network]
@@ -79,6 +86,18 @@ class PipelineFiles:
         weights = [replace(found, files=found.files | config_digests) for found in weights]
         return cls(folder, networks, variant, weights, digests, watch)
 
+    @property
+    def classes(self) -> Classes | None:
+        """None unless the pipeline is class-conditional."""
+        index = json.loads((self.folder / _INDEX).read_bytes())
+        for name, network in self.networks.items():
+            is_dit = index.get("_class_name") == "DiTPipeline" and name == "transformer"
+            if is_dit or (name, network.class_name) == ("unet", "UNet2DModel"):
+                config = json.loads((network.folder / "config.json").read_bytes())
+                if count := config.get("num_embeds_ada_norm" if is_dit else "num_class_embeds"):
+                    return Classes(count, index.get("id2label") or {})
+        return None
+
     def refuse_adapters(self) -> None:
         """diffusers passes over a LoRA that lies in the folder, so the base model would be judged under its name."""
         for name in list_files(self.folder):
@@ -86,9 +105,8 @@ class PipelineFiles:
             is_unused = name.endswith(_TENSOR_SUFFIXES) and name not in self.digests
             if is_unused and any(_ADAPTER.search(word) for word in (path.name, *_tensor_names(path))):
                 raise InputError(
-                    f"{path} is a LoRA or another adapter, and would not be applied. Merge it into the pipeline "
-                    "(for a LoRA: load_lora_weights, fuse_lora, unload_lora_weights, save_pretrained), "
-                    "or move it out of the folder to judge the base model"
+                    f"{path} is a LoRA or another adapter, and would not be applied. Name it under 'lora', "
+                    "merge it into the pipeline, or move it out of the folder to judge the base model"
                 )
 
 

@@ -31,7 +31,7 @@ def project(in_empty_folder, empty_cache):
 @pytest.fixture
 def on_the_hub(monkeypatch):
     """The model `some/tiny`, whose files are no input of the plan."""
-    monkeypatch.setattr(sampling, "pipeline_folder", lambda _: Path("tiny").absolute())
+    monkeypatch.setattr(sampling, "pipeline_folder", lambda *_: Path("tiny").absolute())
     return {"model": "some/tiny", "folder": None}
 
 

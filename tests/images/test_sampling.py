@@ -112,11 +112,11 @@ def test_interrupted_sampling_resumes(monkeypatch):
     def counting(*arguments):
         draw = opener(*arguments)
 
-        def counted(seeds, prompts):
+        def counted(seeds, *conditions):
             batches.append(len(seeds))
             if len(batches) == 3:
                 raise KeyboardInterrupt
-            return draw(seeds, prompts)
+            return draw(seeds, *conditions)
 
         return counted
 

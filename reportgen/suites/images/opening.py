@@ -15,10 +15,11 @@ from reportgen.inputs.together import check_ranges_agree
 from reportgen.metrics.racing import FIRST_ROUND
 from reportgen.networks.devices import resolve_device
 from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder, load_encoder, onnx_encoder
+from reportgen.networks.lpips import lpips_weights
 from reportgen.networks.user_encoders import user_encoder
 from reportgen.networks.weights import Weights
-from reportgen.suites.images.sampling import Sampler
-from reportgen.suites.images.section_sets import fitted, open_sets, size_of_samples
+from reportgen.suites.images.sampling import Sampler, SectionTerms, lora_of
+from reportgen.suites.images.section_sets import class_names_in, fitted, open_sets, size_of_samples
 from reportgen.suites.images.sets import GivenSet
 from reportgen.suites.images.settings import EncoderChoice, Settings
 from reportgen.suites.privacy import PrivateSet
@@ -46,17 +47,27 @@ def load_encoders(settings: Settings, *, spatial: bool = False) -> list[Encoder]
     return [_load(choice, own, settings, spatial) for choice, own in zip(settings.encoders, weights, strict=True)]
 
 
+def _added_clip(settings: Settings, encoders: Sequence[Encoder | None]) -> Encoder | None:
+    is_asked = any("text" in settings.catalog[key].needs for key in settings.named_metrics())
+    is_lacking = all(encoder and not encoder.has_text_tower for encoder in encoders)
+    # An Evaluator keeps no pictures for another network to see.
+    return load_encoder("clip") if is_asked and is_lacking and not settings.real_views else None
+
+
 def weights_for(settings: Settings) -> list[Weights]:
     reference = GivenSet.open(settings.reference) if settings.reference else None
+    loras = [lora.weights for c in settings.candidates if c.generator and (lora := lora_of(c.generator))]
     if reference and reference.features and not settings.encoders:
-        return []
+        return loras
     encoders = load_encoders(settings)
     if encoders[0].substitute:
         log.warning(
             f"The weights of {DEFAULT} could not be downloaded, so those of its substitute are locked, and it decides "
             f"no gate. Give `weights`, or set `encoders: {SUBSTITUTE}`, and freeze with --replace."
         )
-    return [encoder.weights for encoder in encoders if encoder.weights]
+    networks = (*encoders, _added_clip(settings, encoders))
+    of_lpips = lpips_weights() if any(metric.key == "lpips" for metric in settings.wanted_metrics()) else None
+    return [*(network.weights for network in networks if network and network.weights), *(of_lpips or ()), *loras]
 
 
 def cache_scope(settings: Settings) -> AbstractContextManager[None]:
@@ -78,6 +89,12 @@ class SectionInputs:
     """None stands for the unknown encoder of sets that hold no pictures."""
     limits: dict[str, int] = field(default_factory=dict)
     """The samples at which `find_best` dropped a candidate."""
+    added_clip: Encoder | None = None
+    """Loaded for the CLIP score alone, where no encoder is a CLIP."""
+
+    @property
+    def clip(self) -> Encoder | None:
+        return next((encoder for encoder in self.encoders if encoder and encoder.has_text_tower), self.added_clip)
 
     @property
     def sets(self) -> Iterator[GivenSet]:
@@ -98,6 +115,12 @@ class SectionInputs:
         return [min(count, limit or count) for count in counts]
 
 
+def _terms(settings: Settings, sets: dict[Source, GivenSet]) -> SectionTerms:
+    reference = sets[settings.reference].images if settings.reference else None
+    names = class_names_in(sets.values()) or settings.reading.class_names
+    return SectionTerms(settings.prompts.prompts if settings.prompts else None, names, reference)
+
+
 def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE) -> SectionInputs:
     sets = open_sets(settings)
     opened = list(sets.values())
@@ -110,7 +133,9 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
         raise InputError(f"{bare[0]} holds no pictures, so it cannot serve {len(encoders)} encoders; name only its own")
     if not has_pictures:
         _check_statistics_agree(opened)
-    samplers = {name: Sampler(generator, device) for name, generator in generators.items()}
+    added_clip = _added_clip(settings, encoders)
+    terms = _terms(settings, sets)
+    samplers = {name: Sampler(generator, device, terms) for name, generator in generators.items()}
     most = FIRST_ROUND if settings.find_best and team.size == 1 else None
     for name, sampler in samplers.items():
         draws[name] += sampler.draws(name, seeds, settings.reading, team, most)
@@ -123,7 +148,7 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
     reference, training, holdout = (
         sets[s] if s else None for s in (settings.reference, settings.training, settings.holdout)
     )
-    return SectionInputs(reference, training, holdout, draws, samplers, encoders)
+    return SectionInputs(reference, training, holdout, draws, samplers, encoders, added_clip=added_clip)
 
 
 def private_sets(settings: Settings) -> list[PrivateSet]:
@@ -138,15 +163,18 @@ def _real_sets_as_read(settings: Settings) -> list[GivenSet]:
         return reals
     assert settings.reference
     size = settings.reference.opened.get(_FITTED_SIZE) or size_of_samples(
-        [sets[source] for candidate in settings.candidates for source in candidate.path] or [_one_sample(settings)]
+        [sets[source] for candidate in settings.candidates for source in candidate.path]
+        or [_one_sample(settings, sets)]
     )
     return [*reals, *(fitted(given, size) for given in reals)]
 
 
-def _one_sample(settings: Settings) -> GivenSet:
+def _one_sample(settings: Settings, sets: dict[Source, GivenSet]) -> GivenSet:
     candidate = settings.candidates[0]
     assert candidate.generator
-    sampler = Sampler(candidate.generator.model_copy(update={"count": 1}), resolve_device("auto"))
+    sampler = Sampler(
+        candidate.generator.model_copy(update={"count": 1}), resolve_device("auto"), _terms(settings, sets)
+    )
     # Only its size matters, and one picture may not show its range.
     images, digest = sampler.sample(0, candidate.name, ALONE, Reading(raw=True))
     return GivenSet(images.label, digest, images)

@@ -1,12 +1,13 @@
 """Opening the sets of a section so that they can be compared: one pixel range, one set of class names, one size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from reportgen.core.errors import InputError
 from reportgen.inputs.listings import listing_of
 from reportgen.inputs.sources import Source
 from reportgen.inputs.together import check_ranges_agree, open_all
+from reportgen.suites.images.prompts.joining import with_prompts
 from reportgen.suites.images.sets import GivenSet
 from reportgen.suites.images.settings import Settings
 
@@ -14,23 +15,27 @@ from reportgen.suites.images.settings import Settings
 def open_sets(settings: Settings) -> dict[Source, GivenSet]:
     """Every set but the generators' draws. The real ones are not yet fitted to the samples."""
 
+    prompts = settings.prompts.prompts if settings.prompts else None
+
     def open_one(source: Source) -> GivenSet:
         given = GivenSet.open(source, by_statistics=source is settings.reference)
         if source in (settings.training, settings.holdout) and not (given.images or given.features):
             raise InputError(f"{given.label} holds only statistics, and the search for copies needs samples")
         if settings.fit_reference and source is settings.reference and not given.images:
             raise InputError(f"--fit-reference resizes pictures, and {given.label} holds none")
-        return given
+        return with_prompts(source, given, prompts) if prompts and source not in settings.real_sets() else given
 
     sources = settings.image_sets()
     opened = open_all(open_one, sources)
-    pictured = [given.images for given in opened if given.images]
-    check_ranges_agree(pictured)
-    # Samples carry the numbers of the classes that a dataset names.
-    names = next((images.reading.class_names for images in pictured if images.reading.class_names), {})
-    if any(name.isdecimal() for name in names.values()):  # Such labels could as well be names already.
-        names = {}
+    check_ranges_agree([given.images for given in opened if given.images])
+    names = class_names_in(opened)
     return {source: _with_class_names(given, names) for source, given in zip(sources, opened, strict=True)}
+
+
+def class_names_in(sets: Iterable[GivenSet]) -> Mapping[str, str]:
+    """Samples carry the numbers of the classes that a dataset names."""
+    names = next(filter(None, (given.images.reading.class_names for given in sets if given.images)), {})
+    return {} if any(name.isdecimal() for name in names.values()) else names  # Such labels could be names already.
 
 
 def _with_class_names(given: GivenSet, names: Mapping[str, str]) -> GivenSet:
