@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +19,7 @@ from reportgen.core.errors import InputError, too_new
 from reportgen.core.files import replacing, write_text
 from reportgen.core.gates import Gate
 from reportgen.core.progress import log
-from reportgen.core.results import About, Change, Declaration, Record, Replacement, Section
+from reportgen.core.results import About, Change, Declaration, InputRecord, Record, Replacement, Section
 from reportgen.core.store import load_results
 from reportgen.inputs.patterns import fields_in
 from reportgen.inputs.sources import sources_in
@@ -148,10 +149,19 @@ def _commit_of(path: Path) -> list[str]:
     return _git(path.parent, "log", "-1", "--format=%H %cI", "--", path.name).split()
 
 
+def _declared_inputs(record: dict[str, Any], section: Section) -> Iterator[InputRecord]:
+    """Inputs are keyed by their candidate's place, and in the lock a whole sweep has one."""
+    candidates = next(keys for keys in record[section.suite] if keys["name"] == section.name)["candidates"]
+    places = [place for place, (_, same) in enumerate(groupby(map(_as_declared, candidates))) for _ in same]
+    for found in section.inputs:
+        key = re.sub(r"(?<=^candidates\.)\d+", lambda number: str(places[int(number[0])]), found.key)
+        yield found.model_copy(update={"key": key})
+
+
 def _run_entries(record: dict[str, Any], sections: list[Section]) -> dict[str, Any]:
     entries = plan_entries(record)
     for section in sections:
-        entries |= hash_entries(section.name, section.inputs, section.weights)
+        entries |= hash_entries(section.name, [*_declared_inputs(record, section)], section.weights)
         entries |= version_entries(section.name, section.gates, section.metrics)
         entries |= baseline_entries(section.name, section.gates, section.baseline)
     return entries
