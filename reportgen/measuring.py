@@ -34,12 +34,15 @@ _PACKAGES = (
     "torchvision",
     "onnxruntime",
     "scikit-image",
+    "scikit-learn",
     "c2pa-python",
     "matplotlib",
     "mkdocs-material",
     "diffusers",
     "transformers",
     "timm",
+    "torchmetrics",
+    "lpips",
 )
 _CANNOT_STORE = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EFBIG}
 

@@ -84,7 +84,7 @@ def decide(
     if not (fixed_gate(gate, found, earlier) if earlier else gate).admits(found.exact):
         return ("review", TRIPPED) if gate.review else ("fail", None)
     if found.left_out:
-        return "review", f"it would pass, but leaves out {found.left_out} unreadable of its samples"
+        return "review", f"it would pass, but leaves out samples that could not be judged ({found.left_out:,})"
     return "pass", None
 
 

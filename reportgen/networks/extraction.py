@@ -43,9 +43,11 @@ def embed(
     seed: int = 0,
     limit: int | None = None,
     team: Team = ALONE,
+    among: Iterable[int] | None = None,
 ) -> Embedding:
     """Encode a set, or a random subset of `limit` samples. `digest` identifies the set's content.
 
+    `among` narrows the choice to those positions.
     In a team every member encodes its share, and only the first gets the outputs.
     """
     digest = images.key(digest)
@@ -54,7 +56,8 @@ def embed(
     def attempt() -> Embedding:
         with feature_cache(encoder.key) as cache:
             extraction = _Extraction(images, encoder, device, cache, team)
-            whole, readable, unreadable = Selection.of(extraction.listing(digest, encode=limit is None), seed, limit)
+            whole = extraction.listing(digest, encode=limit is None)
+            _, readable, unreadable = Selection.of(whole if among is None else [whole[at] for at in among], seed, limit)
             return Embedding(whole, readable, unreadable, extraction.outputs(readable))
 
     try:

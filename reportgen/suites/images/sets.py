@@ -40,6 +40,8 @@ class GivenSet:
     features: Features | None = None
     statistics: Statistics | None = None
     recording: Recording | None = None
+    subset: tuple[int, ...] | None = None
+    """The positions of the samples that a quick estimate must use, where they are not free to choose."""
 
     @property
     def count(self) -> int:
@@ -196,7 +198,9 @@ def encode(
     if given.recording:
         found = given.recording.embedding(encoder, seed, limit)
     else:
-        found = embed(given.images, given.digest, encoder, device, seed=seed, limit=limit, team=team)
+        found = embed(
+            given.images, given.digest, encoder, device, seed=seed, limit=limit, team=team, among=given.subset
+        )
     if found.outputs and found.outputs["features"].shape[1] > MAX_WIDTH:
         raise InputError(f"the encoder {encoder.name} gives more than the limit of {MAX_WIDTH:,} values for a picture")
     return EncodedSet(given, found.whole, found.entries, found.unreadable, dict(found.outputs), stated)

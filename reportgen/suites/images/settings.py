@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
@@ -19,7 +20,7 @@ from pydantic import (
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.models import OneOrMore, PlanModel, as_list, plain_key
 from reportgen.core.params import name_of
-from reportgen.core.results import MODEL_ORIGINS, Measurement
+from reportgen.core.results import MODEL_ORIGINS, Check, Measurement
 from reportgen.inputs.code import Code
 from reportgen.inputs.pixel_ranges import StatedRange
 from reportgen.inputs.reading import Reading
@@ -34,6 +35,9 @@ from reportgen.suites.settings import Candidate, SuiteSettings
 
 if TYPE_CHECKING:
     from reportgen.suites.images.real_sets import RealSets
+
+_IS_THE_REFERENCE = Check(above=0.5, finding="are the reference's own pictures, and no reconstructions")
+"""In a paired section, where a plain picture may well be rebuilt exactly."""
 
 
 def are_unequal(sizes: Collection[int]) -> bool:
@@ -190,7 +194,11 @@ class Settings(SuiteSettings, _ListsMetrics):
     @classmethod
     def metrics_known(cls, validated: Mapping[str, Any]) -> dict[str, Metric]:
         own = (choice.metric for choice in validated.get("metrics", ()) if isinstance(choice, OwnMetric))
-        return super().metrics_known(validated) | {metric.key: metric for metric in own}
+        known = super().metrics_known(validated) | {metric.key: metric for metric in own}
+        if validated.get("paired"):
+            copies = known["reference_copies"]
+            known[copies.key] = replace(copies, about=copies.about.model_copy(update={"check": _IS_THE_REFERENCE}))
+        return known
 
     @model_validator(mode="before")
     @classmethod
@@ -333,6 +341,8 @@ class Settings(SuiteSettings, _ListsMetrics):
             return bool(metric.about.check) or "all" in self.metrics or (is_usual and not self.metrics)
 
         named = self.named_metrics()
+        if self.paired and not any("paired" in self.catalog[key].needs for key in named):
+            named.append("psnr")  # No other metric can tell a reconstruction from another picture's.
         of_draws = (metric for metric in super().wanted_metrics() if "votes" not in metric.needs)
         return [metric for metric in of_draws if metric.key in named or is_implied(metric)]
 
@@ -352,7 +362,7 @@ class Settings(SuiteSettings, _ListsMetrics):
             }
             for key in ("fid", "kid")
         )
-        is_unfair = not self.rank_by and are_unequal(sizes.values()) and sizes.keys() <= kids.keys()
+        is_unfair = not (self.rank_by or self.paired) and are_unequal(sizes.values()) and sizes.keys() <= kids.keys()
         return "kid" if is_unfair else self.ranking_metric()
 
     def measuring_keys(self) -> dict[str, Any]:
@@ -360,7 +370,7 @@ class Settings(SuiteSettings, _ListsMetrics):
         return super().measuring_keys() | {
             "wanted": [(metric.key, metric.about.version) for metric in wanted],
             # These are listed with a reason where no encoder can give them, but only if they were asked for.
-            "asked": [m.key for m in wanted if m.key in named and {"logits", "spatial", "text"} & {*m.needs}],
+            "asked": [m.key for m in wanted if m.key in named and {"logits", "spatial", "text", "labels"} & {*m.needs}],
             "asked_of_people": [key for key in named if "votes" in self.catalog[key].needs],
             "ranks_by_default": not self.rank_by,
             "race": self.find_best and [self.rank_by, self.ranking_metric(), sorted(self.barred)],
