@@ -1,12 +1,15 @@
-"""The default optimizer against 12,000 plain steps, and a batch against single runs. VGG-16 is loaded once."""
+"""The default optimizer against 12,000 plain steps, a batch against single runs, and a photograph."""
 
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 
 import numpy as np
+from skimage import data
 
 from reportgen.inputs.digits import mnist_digits
+from reportgen.inputs.thumbnails import shrunk
+from reportgen.metrics.reconstruction import UNIFORM_WINDOW, ssim
 from reportgen.suites.synthesis.methods import DEFAULT_STEP_SIZES, DEFAULT_STEPS, Method
 from reportgen.suites.synthesis.pretrained import choose_networks
 from reportgen.suites.synthesis.runs import Job, Rebuilder, Run
@@ -14,6 +17,7 @@ from reportgen.suites.synthesis.targets import Target
 
 FIRST_UNTUNED_EIGHT = 100
 BATCH = 16
+PHOTOGRAPH_SIDE = 128
 
 
 def main(compared: int = 4, plain_steps: int = DEFAULT_STEPS["sgd"]) -> None:
@@ -43,3 +47,9 @@ def main(compared: int = 4, plain_steps: int = DEFAULT_STEPS["sgd"]) -> None:
     print(f"one run: default {single:.2f} s, plain {baseline:.1f} s, {baseline / single:.1f} times (target: 20)")
     together = sum(found.seconds for found in batch)
     print(f"a batch of {BATCH}: {together:.1f} s, the time of {together / single:.1f} single runs")
+    photograph = Job(Target("cat", shrunk(data.chelsea(), PHOTOGRAPH_SIDE), inverted=False), 0, 0)
+    for keep_noise in (False, True):
+        fast.method = replace(method, keep_noise=keep_noise)
+        (found,) = run(fast, [photograph])
+        likeness = ssim(*found.beside_target, UNIFORM_WINDOW)[0]
+        print(f"a photograph, {fast.method.descent_in_words}: loss {found.loss:.3f}, SSIM {likeness:.3f}")

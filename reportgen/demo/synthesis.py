@@ -1,4 +1,4 @@
-"""Two real eights, rebuilt from the same noise by five losses and by plain descent."""
+"""A real 8, rebuilt from the same noise by five losses and by the classic recipe."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from reportgen.inputs.digits import mnist_digits
+from reportgen.suites.synthesis.methods import DEFAULT_STEPS
 
 _HELD_OUT_EIGHTS = 40
 """The last eights of the set, which neither the small networks nor the optimizer's tuning have seen."""
@@ -14,19 +15,19 @@ _HELD_OUT_EIGHTS = 40
 
 def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
     pictures, labels = mnist_digits()
-    eights = np.random.default_rng(seed).permutation(pictures[labels == 8][-_HELD_OUT_EIGHTS:])
-    targets = folder / "synthesis" / "eights"
-    targets.mkdir(parents=True)
-    for letter, pixels in zip("ab", eights, strict=False):
-        Image.fromarray(pixels).save(targets / f"eight-{letter}.png")
+    eight = np.random.default_rng(seed).permutation(pictures[labels == 8][-_HELD_OUT_EIGHTS:])[0]
+    (folder / "synthesis").mkdir(parents=True)
+    Image.fromarray(eight).save(folder / "synthesis" / "eight.png")
+    # The recipe's 12,000 steps take longer than all other runs together, so it gets one start.
+    classic = {"name": "Classic recipe", "optimizer": "sgd", "steps": DEFAULT_STEPS["sgd"], "starts": 1}
     return [
         {
             "title": "Synthesis: an 8 from noise",
-            "candidates": [{"path": "synthesis/eights"}],
+            "candidates": [{"path": "synthesis/eight.png"}],
             "network": "vgg16",
             "starts": 3,
-            "compare": ["sgd", "resnet18", "siamese", "pixel", "classifier"],
-            "steps": 300,
+            "compare": [classic, "resnet18", "siamese", "pixel", "classifier"],
+            "steps": 200,
             "gates": ["ssim >= 0.5", "target_probability >= 0.5"],
         }
     ]

@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage.metrics import structural_similarity
 from torch import nn
 from torch.nn import functional
 
@@ -13,7 +14,7 @@ from reportgen.suites.synthesis import runs
 from reportgen.suites.synthesis.descent import FRAMES, curve_steps, frame_steps
 from reportgen.suites.synthesis.losses import Batch, FeatureLoss, activations
 from reportgen.suites.synthesis.methods import Method
-from reportgen.suites.synthesis.metrics import psnr
+from reportgen.suites.synthesis.metrics import PSNR, SSIM
 from reportgen.suites.synthesis.pretrained import Choice
 from reportgen.suites.synthesis.runs import Job, Rebuilder
 from reportgen.suites.synthesis.targets import Target
@@ -96,7 +97,11 @@ def test_running_out_of_memory_lowers_the_batch_size(monkeypatch, room):
             rebuild(PIXELS, targets)
 
 
-def test_psnr_in_closed_form():
-    black = np.zeros((8, 8, 3), np.uint8)
-    assert psnr(black, black + 51) == pytest.approx(20 * np.log10(5))
-    assert psnr(black, black) == pytest.approx(58.92, abs=0.01)
+def test_psnr_in_closed_form_and_ssim_as_its_peer():
+    black = Target("t", np.zeros((8, 8, 3), np.uint8), False)
+    (run,) = rebuild(PIXELS, [black])
+    assert PSNR.compute.of_run(replace(run, picture=black.pixels + 51), None) == pytest.approx(20 * np.log10(5))
+    assert PSNR.compute.of_run(replace(run, picture=black.pixels), None) == pytest.approx(58.92, abs=0.01)
+    (run,) = rebuild(replace(PIXELS, steps=5), [target()])
+    expected = structural_similarity(run.picture, target().pixels, channel_axis=2)
+    assert SSIM.compute.of_run(run, None) == pytest.approx(expected, abs=1e-5)

@@ -1,10 +1,12 @@
 import csv
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from skimage import data
 from torchvision.models import resnet18
 from torchvision.transforms.functional import normalize, to_tensor
 
@@ -12,6 +14,8 @@ import reportgen
 from reportgen.core.cache import without_cache
 from reportgen.core.errors import InputError
 from reportgen.core.store import load_results
+from reportgen.inputs.digits import mnist_digits
+from reportgen.suites.synthesis.classifiers import looks_like_digit
 from reportgen.suites.synthesis.targets import Target
 
 VGG19, VGG16 = "timm/vgg19.tv_in1k", "timm/vgg16.tv_in1k"
@@ -94,6 +98,7 @@ def test_a_comparison_shows_the_classifier_being_fooled(cli, digit_file):
     assert (fooled.n, len(fooled.draws)) == (1, 2)
     assert fooled.value > 0.99
     assert results.value("Classifier only", "ssim") < 0.3 < 0.95 < results.value("Pixels", "ssim")
+    assert results.value("Siamese", "ssim") > 0.7
     assert all(test["errors"] < 0.7 * test["positives"] for test in section.details["trained"].values())
 
     page = Path("report/site/synthesis.html").read_text(encoding="utf-8")
@@ -110,9 +115,52 @@ def test_a_comparison_shows_the_classifier_being_fooled(cli, digit_file):
 
 
 def test_only_an_eight_gets_a_probability(digit_file):
-    results = run(digit_file("one.png", digit=1), COLOURS)
-    assert all("calls none of the targets an 8" in m.reason for m in results.select(metric="target_probability"))
+    results = run(digit_file("one.png", digit=1), digit_file("eight.png"), COLOURS)
+    assert [found.candidate for found in results.select(metric="target_probability")] == ["eight"]
     assert results.sections[0].protocol["Inverted targets"] == "some"
+
+
+def test_a_photograph_gets_no_probability_unless_a_gate_asks():
+    grey = data.camera()[::16, ::16]
+    run(grey, out="report")
+    written = [*Path("report/docs").glob("*.md"), Path("report/tables/synthesis/runs.csv")]
+    assert not [path for path in written if re.search(r"P\(8\)|_probability", path.read_text(encoding="utf-8"))]
+    (verdict,) = run(grey, gates="target_probability >= 0.5").verdicts
+    assert (verdict.status, "handwritten 8" in verdict.reason) == ("unmeasured", True)
+
+
+def test_what_looks_like_a_digit():
+    pictures, labels = mnist_digits()
+    y, x = np.mgrid[-14:14, -14:14]
+    shapes = [np.uint8(255) * (x**2 + y**2 < radius**2) for radius in (0, 7, 10)]
+    others = [*shapes, data.camera(), data.coins(), data.text(), (data.shepp_logan_phantom() * 255).astype(np.uint8)]
+    assert not any(looks_like_digit(np.dstack([grey] * 3)) for grey in others)
+    assert all(looks_like_digit(np.dstack([eight] * 3)) for eight in pictures[labels == 8][-40:])
+
+
+def test_the_default_is_clean_on_a_photograph_because_of_its_blur():
+    results = run(data.chelsea()[100:164:2, 150:214:2], network="vgg16", steps=None, compare={"keep_noise": True})
+    assert results.value("VGG-16, no blur", "ssim") < 0.7 < 0.95 < results.value("VGG-16", "ssim")
+    assert results.value("VGG-16", "loss") < results.value("VGG-16, no blur", "loss")
+
+
+def test_the_page_shows_the_pixels_that_were_measured():
+    large = np.tile(COLOURS, (10, 10, 1))
+    results = run(large, COLOURS, out="report")
+    for column, zoom in enumerate((1, 5)):
+        shown = np.asarray(Image.open(f"report/docs/assets/synthesis/shown-0-{column}.png"))
+        measured = np.asarray(Image.open(f"report/data/synthesis/result-{column + 1}-method1-seed0-start1.png"))
+        assert np.array_equal(shown, measured.repeat(zoom, 0).repeat(zoom, 1))
+    assert [run["ssim"] for run in results.sections[0].details["shown"]] == [
+        [m.value] for m in results.select(metric="ssim")
+    ]
+
+
+def test_a_compared_method_may_take_fewer_starts():
+    results = run(COLOURS, starts=3, compare={"name": "once", "starts": 1})
+    first, second = results.select(metric="ssim")
+    assert second.value == pytest.approx(first.draws[0], abs=1e-3)
+    assert (len(first.draws), second.standard_error) == (3, None)
 
 
 def test_everything_but_the_time_repeats_for_a_seed(digit_file):

@@ -59,9 +59,7 @@ class MeanOverRuns:
             return Undefined("none of its targets could be read")
         values = [score for run in context.runs if (score := run.scores[self]) is not None]
         if not values:
-            return Undefined(
-                "the classifier, which takes light grey digits on a dark ground, calls none of the targets an 8"
-            )
+            return Undefined("none of its targets is a handwritten 8, light on a dark ground")
         if any(map(math.isnan, values)):
             return Undefined("the descent diverged; lower step_size", len(values))
         return Score(statistics.fmean(values), len(values), left_out=context.left_out)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from reportgen.suites.synthesis.losses import Loss
 from reportgen.suites.synthesis.methods import Method
@@ -14,10 +15,11 @@ from reportgen.suites.synthesis.methods import Method
 FRAMES = 25
 _CURVE_POINTS = 200
 
-# Tuned with VGG-16 on the first ten eights of `mnist_digits`; the benchmark uses others.
+# Tuned with VGG-16 on the first ten eights of `mnist_digits` and three photographs; the benchmark uses others.
 _BETAS = (0.9, 0.99)
 _GAIN_EXPONENT, _GAIN_CORNER = 0.8, 0.02
 _SOFT_SHARE_OF_STEPS = 0.7
+_FIRST_BLUR = 0.3
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,14 @@ class Adam:
         return torch.fft.irfft2(torch.fft.rfft2(direction) * self._gain, self._shape).mul_(rate)
 
 
+def _blur(pictures: Tensor, share: float) -> None:
+    """Move each pixel towards the mean of its 3×3 window.
+
+    The loss restores the detail that it can see, so only the noise that it is blind to goes.
+    """
+    pictures.lerp_(functional.avg_pool2d(pictures, 3, 1, 1, count_include_pad=False), share)
+
+
 def descend(loss: Loss, noise: Tensor, method: Method, advance: Callable[[int], None] = lambda _: None) -> Descent:
     """Every picture follows its own gradient: sharing a batch changes nothing but rounding."""
     pictures = noise.clone()
@@ -81,5 +91,7 @@ def descend(loss: Loss, noise: Tensor, method: Method, advance: Callable[[int], 
         frames += [pictures[0].clone() for _ in range(on_frames.count(step))]
         if step < method.steps:
             pictures -= adam(gradient, step) if adam else gradient * method.step_size
+            if method.is_smoothed and softness:
+                _blur(pictures, _FIRST_BLUR * softness**2)
             advance(len(pictures))
     return Descent(pictures, torch.stack(curves, 1).cpu().numpy(), torch.stack(frames).cpu().numpy())

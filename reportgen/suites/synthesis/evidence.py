@@ -1,16 +1,23 @@
 """What the page needs beyond the measurements, and what it concludes from them."""
 
 from dataclasses import dataclass
+from itertools import groupby
+from statistics import fmean
 
+from pydantic import Field
+
+from reportgen.core.names import short_names
 from reportgen.core.results import Record
 from reportgen.core.store import SavedSection
 
-_CONVINCED_ABOVE, _UNLIKE_BELOW = 0.5, 0.3
+METHODS_IN_MOTION = 6
+_CONVINCED_ABOVE, _UNLIKE_BELOW, _FAITHFUL_FROM = 0.5, 0.3, 0.8
 
 
 class NamedMethod(Record):
     name: str
     network: str
+    is_smoothed: bool = False
 
 
 class HeldOutTest(Record):
@@ -31,6 +38,13 @@ class HeldOutTest(Record):
 class ShownRun(Record):
     target: str
     draw: int
+    width: int = 0
+    height: int = 0
+    zoom: int = 0
+    """How many times its pictures are enlarged. 0 where an earlier version scaled them to fit."""
+    is_cut: bool = False
+    ssim: list[float | None] = Field(default_factory=list)
+    """Of this very run, by method."""
 
 
 class Evidence(Record):
@@ -61,6 +75,10 @@ class Evidence(Record):
         return len(self.shown) == self.runs_per_method
 
     @property
+    def methods_in_motion(self) -> list[NamedMethod]:
+        return self.methods[:METHODS_IN_MOTION] if self.shown and self.shown[0].zoom else self.methods
+
+    @property
     def all_inverted(self) -> bool:
         return self.inverted == self.targets
 
@@ -86,6 +104,30 @@ class Findings:
     """The rows that have a probability of being an 8."""
     fooling: list[str]
     """Those of a comparison that convince the classifier with pictures unlike the target."""
+    mean_ssim: dict[str, float]
+    """By method, over the candidates."""
+    short_names: dict[str, str]
+
+    @property
+    def by_likeness(self) -> dict[str, list[str]]:
+        """The methods, best first, grouped by what their SSIM says of their results."""
+        ranked = sorted(self.mean_ssim, key=lambda name: -self.mean_ssim[name])
+        return {
+            likeness: list(names) for likeness, names in groupby(ranked, lambda name: _likeness(self.mean_ssim[name]))
+        }
+
+
+def _mean_ssim(saved: SavedSection[Evidence]) -> dict[str, float]:
+    methods, means = saved.evidence.methods, {}
+    for index, method in enumerate(methods):
+        values = [saved.value(row.name, "ssim") for row in saved.section.candidates[index :: len(methods)]]
+        if known := [value for value in values if value is not None]:
+            means[method.name] = fmean(known)
+    return means
+
+
+def _likeness(ssim: float) -> str:
+    return "close" if ssim >= _FAITHFUL_FROM else "rough" if ssim >= _UNLIKE_BELOW else "unlike"
 
 
 def findings(saved: SavedSection[Evidence]) -> Findings:
@@ -101,4 +143,6 @@ def findings(saved: SavedSection[Evidence]) -> Findings:
         rms_error=None if psnr is None else 255 * 10 ** (-psnr / 20),
         classified=[row for row in rows if saved.value(row, "target_probability") is not None],
         fooling=[row for row in rows if saved.evidence.is_comparison and fools_classifier(row)],
+        mean_ssim=_mean_ssim(saved),
+        short_names=short_names([method.name for method in saved.evidence.methods]),
     )

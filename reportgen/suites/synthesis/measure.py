@@ -14,16 +14,17 @@ from reportgen.inputs.descriptions import describe, draw_role
 from reportgen.inputs.listings import listing_of
 from reportgen.inputs.together import check_ranges_agree, open_all
 from reportgen.networks.weights import Weights
+from reportgen.suites.metric import Metric
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.synthesis.classifiers import Classifiers
 from reportgen.suites.synthesis.context import Context, MeanOverRuns, ScoredRun
 from reportgen.suites.synthesis.digit_networks import TRAINING_DIGITS, digit_network
-from reportgen.suites.synthesis.evidence import Evidence, HeldOutTest, NamedMethod, ShownRun
+from reportgen.suites.synthesis.evidence import Evidence, HeldOutTest, NamedMethod
 from reportgen.suites.synthesis.illustrations import Illustrations, shown_jobs
 from reportgen.suites.synthesis.methods import DEFAULT, KINDS, SUBSTITUTE, Method
 from reportgen.suites.synthesis.pretrained import Choice, choose_networks, least_side
 from reportgen.suites.synthesis.runs import Job, Rebuilder
-from reportgen.suites.synthesis.settings import Row, Settings
+from reportgen.suites.synthesis.settings import CLASSIFIER_METRICS, Row, Settings
 from reportgen.suites.synthesis.targets import Target, open_targets, read_targets
 
 MAX_RUNS = 50_000
@@ -48,33 +49,35 @@ def _describe_sets(settings: Settings, recorder: Recorder) -> None:
 def measure(settings: Settings, recorder: Recorder) -> Evidence:
     targets, unreadable = read_targets(settings, recorder)
     _describe_sets(settings, recorder)
-    draws = [(seed, start) for seed in recorder.seeds for start in range(settings.starts)]
     methods, names = settings.methods(), settings.method_names()
-    if (runs := len(targets) * len(draws) * len(methods)) > MAX_RUNS:
+    draws = [_draws(method, recorder.seeds) for method in methods]
+    if (runs := len(targets) * sum(map(len, draws))) > MAX_RUNS:
         raise InputError(f"targets × seeds × starts × methods make {runs:,} runs, over the limit of {MAX_RUNS:,}")
     choices = choose_networks(methods)
     _check_sizes(targets, methods, choices)
     rebuilders = [Rebuilder(*pair, recorder.seed, recorder.device) for pair in zip(methods, choices, strict=True)]
     _describe(settings, recorder, targets, choices)
     classifiers = Classifiers(targets, recorder.seed)
-    means = {m.key: m.compute for m in settings.wanted_metrics() if isinstance(m.compute, MeanOverRuns)}
+    means = {
+        m.key: m.compute for m in _metrics(settings, bool(classifiers.eights)) if isinstance(m.compute, MeanOverRuns)
+    }
 
     # A result is meant to look like its target, so it is as private.
     public = list(compress(targets, recorder.may_show([target.pixels for target in targets])))
-    shown = shown_jobs(public, draws, recorder.seed)
+    shown = shown_jobs(public, draws[0], len(methods), recorder.seed)
     illustrations = Illustrations(shown, methods, recorder)
-    jobs = list(dict.fromkeys([*shown[:1], *(Job(target, *draw) for target in targets for draw in draws)]))
     numbers = {target: number for number, target in enumerate(targets, 1)}
     scored: defaultdict[tuple[int, int], list[ScoredRun]] = defaultdict(list)
     for index, rebuilder in enumerate(rebuilders):
+        jobs = list(dict.fromkeys([*shown[:1], *(Job(target, *draw) for target in targets for draw in draws[index])]))
         with progress(f"Descending: {names[index]}", len(jobs) * rebuilder.method.steps) as advance:
             for run in rebuilder.run(jobs, rebuilders[0].features, advance):
-                illustrations.add(index, run)
                 target, seed, start = run.job
                 file_name = f"result-{numbers[target]}-method{index + 1}-seed{seed}-start{start + 1}.png"
                 if not recorder.picture(file_name, Image.fromarray(run.picture), of=[target.pixels]):
                     file_name = ""
                 scores = {mean: mean.score(run, classifiers) for mean in means.values()}
+                illustrations.add(index, run, scores[means["ssim"]])
                 scored[target.candidate, index].append(ScoredRun(run.job, scores, run.seconds, file_name))
     for found in scored.values():
         found.sort(key=lambda run: (numbers[run.job.target], run.job.seed, run.job.start))
@@ -82,16 +85,20 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     rows = {row.record.name: scored[row.candidate, row.method] for row in settings.rows()}
     for row in settings.rows():
         context = Context(rows[row.record.name], methods[row.method].steps, unreadable[row.candidate])
-        _record_row(settings, recorder, row, context, choices)
+        has_eights = any(run.job.target in classifiers.eights for run in context.runs)
+        _record_row(_metrics(settings, has_eights), recorder, row, context, choices)
     _save_table(recorder, rows, means)
     illustrations.save(names)
-    trained = dict(classifiers.networks)
+    trained = dict(classifiers.networks) if classifiers.eights else {}
     if any(method.network == "siamese" for method in methods):
         trained["siamese"] = digit_network("siamese", recorder.seed)
     return Evidence(
         yardstick=recorder.protocol["Feature loss"],
         descent=methods[0].descent_in_words,
-        methods=[NamedMethod(name=name, network=choice.network) for name, choice in zip(names, choices, strict=True)],
+        methods=[
+            NamedMethod(name=name, network=choice.network, is_smoothed=method.is_smoothed)
+            for name, choice, method in zip(names, choices, methods, strict=True)
+        ],
         inverted=sum(target.inverted for target in targets),
         eights=len(classifiers.eights),
         training_digits=TRAINING_DIGITS,
@@ -99,9 +106,19 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
             key: HeldOutTest(errors=n.errors, tested=n.tested, positives=n.positives) for key, n in trained.items()
         },
         targets=len(targets),
-        draws=len(draws),
-        shown=[ShownRun(target=job.target.name, draw=draws.index((job.seed, job.start)) + 1) for job in shown],
+        draws=len(draws[0]),
+        shown=illustrations.described(draws[0]),
     )
+
+
+def _draws(method: Method, seeds: Sequence[int]) -> list[tuple[int, int]]:
+    return [(seed, start) for seed in seeds for start in range(method.starts)]
+
+
+def _metrics(settings: Settings, has_eights: bool) -> list[Metric]:
+    """Without an 8 among the targets, its probabilities are left out, unless the plan asks about them."""
+    left_out = set() if has_eights else set(CLASSIFIER_METRICS) - set(settings.named_metrics())
+    return [metric for metric in settings.wanted_metrics() if metric.key not in left_out]
 
 
 def _check_sizes(targets: Sequence[Target], methods: Sequence[Method], choices: Sequence[Choice]) -> None:
@@ -115,12 +132,14 @@ def _check_sizes(targets: Sequence[Target], methods: Sequence[Method], choices: 
             )
 
 
-def _record_row(settings: Settings, recorder: Recorder, row: Row, context: Context, choices: Sequence[Choice]) -> None:
+def _record_row(
+    metrics: Sequence[Metric], recorder: Recorder, row: Row, context: Context, choices: Sequence[Choice]
+) -> None:
     name, substitute = row.record.name, choices[row.method].substitute
     recorder.task(name, "image-to-image")
     # A verdict names the substitute as the encoder.
     encoder = SUBSTITUTE if any(choice.substitute for choice in choices) else None
-    for metric in settings.wanted_metrics():
+    for metric in metrics:
         compute = metric.compute
         if metric.about.check:
             recorder.record(name, metric.key, metric.score(context))

@@ -19,19 +19,22 @@ _OUTPUTS = {"resnet18": "ResNet-18's pooled features", "siamese": "the Siamese n
 class Kind(NamedTuple):
     label: str
     modules: int = 0
-    default_layer: int = 0
+    default_layers: tuple[int, ...] = ()
     repository: str = ""
     coarse_first: bool = True
     """Whether Adam's steps are enlarged at low frequencies. Losses that are not about layout do better without."""
+    needs_smoothing: bool = True
+    """Whether it pins down a picture's layout but is nearly blind to some of the noise."""
 
 
 KINDS = {
-    "vgg19": Kind("VGG-19", 37, 9, "timm/vgg19.tv_in1k"),
-    "vgg16": Kind("VGG-16", 31, 9, "timm/vgg16.tv_in1k"),
-    "resnet18": Kind("ResNet-18", 9, 9, "timm/resnet18.a1_in1k", coarse_first=False),
-    "siamese": Kind("Siamese", 8, 8),
-    "pixel": Kind("Pixels"),
-    "classifier": Kind("Classifier only", coarse_first=False),
+    "vgg19": Kind("VGG-19", 37, (9,), "timm/vgg19.tv_in1k"),
+    "vgg16": Kind("VGG-16", 31, (9,), "timm/vgg16.tv_in1k"),
+    "resnet18": Kind("ResNet-18", 9, (9,), "timm/resnet18.a1_in1k", coarse_first=False, needs_smoothing=False),
+    # Noise can match its embedding of 32 values, so the two convolutions count too.
+    "siamese": Kind("Siamese", 8, (2, 4, 8)),
+    "pixel": Kind("Pixels", needs_smoothing=False),
+    "classifier": Kind("Classifier only", coarse_first=False, needs_smoothing=False),
 }
 
 
@@ -45,11 +48,17 @@ class Method:
     optimizer: Optimizer
     steps: int
     step_size: float
+    keep_noise: bool = False
+    starts: int = 1
 
     @property
     def kind(self) -> Kind:
         """An unnamed network must also work as its substitute."""
         return KINDS[self.network or SUBSTITUTE]
+
+    @property
+    def is_smoothed(self) -> bool:
+        return self.optimizer == "adam" and self.kind.needs_smoothing and not self.keep_noise
 
     @property
     def problem(self) -> str | None:
@@ -78,5 +87,6 @@ class Method:
 
     @property
     def descent_in_words(self) -> str:
-        optimizer = "plain gradient descent" if self.optimizer == "sgd" else "Adam"
+        adam = "Adam with a fading blur" if self.is_smoothed else "Adam"
+        optimizer = "plain gradient descent" if self.optimizer == "sgd" else adam
         return f"{optimizer}, {self.steps:,} steps of size {self.step_size:g}"

@@ -1,11 +1,9 @@
 """The metrics of the synthesis suite."""
 
-import math
 from statistics import fmean
 
-import numpy as np
-
 from reportgen.core.results import About
+from reportgen.metrics.reconstruction import UNIFORM_WINDOW, psnr, ssim
 from reportgen.suites import checks
 from reportgen.suites.metric import Metric, Result, Score
 from reportgen.suites.synthesis.context import Context, MeanOverRuns
@@ -65,12 +63,6 @@ OBJECTIVE_LEFT = Metric(
 )
 
 
-def ssim(picture: np.ndarray, target: np.ndarray) -> float:
-    from skimage.metrics import structural_similarity
-
-    return float(structural_similarity(picture, target, channel_axis=2, data_range=255))
-
-
 SSIM = Metric(
     "ssim",
     About(
@@ -87,13 +79,8 @@ SSIM = Metric(
         blind_spot="A faint tint on a black ground, or a shift by one pixel, costs far more than the eye would charge.",
         source="Wang, Bovik, Sheikh and Simoncelli, 2004",
     ),
-    MeanOverRuns(lambda run, _: ssim(run.picture, run.job.target.pixels)),
+    MeanOverRuns(lambda run, _: float(ssim(*run.beside_target, UNIFORM_WINDOW)[0])),
 )
-
-
-def psnr(picture: np.ndarray, target: np.ndarray) -> float:
-    error = np.square(picture.astype(np.float64) - target).mean()
-    return 10 * math.log10(255**2 / max(error, _ROUNDING_ERROR))
 
 
 PSNR = Metric(
@@ -110,7 +97,7 @@ PSNR = Metric(
         formula=r"10 \log_{10} \frac{255^2}{\max(\mathrm{MSE}, 1/12)}",
         blind_spot="It is nearly what the pixel loss descends, and it cannot tell a blur from noise of the same power.",
     ),
-    MeanOverRuns(lambda run, _: psnr(run.picture, run.job.target.pixels)),
+    MeanOverRuns(lambda run, _: float(psnr(*run.beside_target, least_error=_ROUNDING_ERROR)[0])),
 )
 
 
@@ -124,7 +111,7 @@ TARGET_PROBABILITY = Metric(
         better="higher",
         headline=True,
         meaning="The probability that the saved result is an 8, according to a small convolutional classifier "
-        "trained on MNIST digits for this report. Only targets that it calls an 8 themselves are counted.",
+        "trained on MNIST digits for this report. Only targets that are themselves an 8 are counted.",
         formula=r"p(8 \mid x)",
         blind_spot="Ascent on the classifier can drive it to 1 with a picture that is no digit at all.",
     ),

@@ -48,6 +48,11 @@ class Run:
         return self.curves[0].tolist()
 
     @property
+    def beside_target(self) -> tuple[np.ndarray, np.ndarray]:
+        """The result and its target, as batches of one."""
+        return self.picture[None], self.job.target.pixels[None]
+
+    @property
     def diverged(self) -> bool:
         return not math.isfinite(self.loss + self.own_losses[-1])
 

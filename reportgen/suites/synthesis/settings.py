@@ -24,8 +24,10 @@ from reportgen.suites.synthesis.methods import (
 )
 
 MIN_SIDE, DEFAULT_SIDE, MAX_SIDE = 8, 256, 2048
+CLASSIFIER_METRICS = ("target_probability", "judge_probability")
 
 Steps = Annotated[int, Field(ge=1, le=1_000_000)]
+Starts = Annotated[int, Field(ge=1, le=100)]
 StepSize = Annotated[float, Field(gt=0, le=1e9)]
 
 
@@ -48,6 +50,10 @@ class ComparedMethod(PlanModel):
     """Defaults to the section's if that is set, and else to the optimizer's."""
     step_size: StepSize | None = None
     """Defaults to the section's where the optimizer does, and else to the optimizer's."""
+    keep_noise: bool | None = None
+    """Defaults to the section's."""
+    starts: Starts | None = None
+    """Defaults to the section's. A slow method may take fewer."""
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -72,7 +78,7 @@ class Settings(PictureSettings):
     """`vgg19`, `vgg16`, `resnet18`, `siamese` or `pixel`. Unset, it is `vgg19`, or `vgg16` where that cannot be had."""
     layers: OneOrMore[int] = Field(default_factory=list)
     """Compare the activations after this many modules; several layers are averaged. Defaults to 9 for VGG, to the
-    pooled features for ResNet-18 and to the embedding for the Siamese network."""
+    pooled features for ResNet-18 and to 2, 4 and 8 for the Siamese network."""
     weights: Source | None = None
     """A local state dict or safetensors file of the network, in torchvision's layout."""
     distance: Distance = "l1"
@@ -83,13 +89,16 @@ class Settings(PictureSettings):
     """Defaults to 400 for `adam` and 12,000 for `sgd`."""
     step_size: StepSize | None = None
     """Defaults to 0.25 for `adam` and 8 for `sgd`."""
+    keep_noise: bool = False
+    """With `adam`, VGG and the Siamese network start with a slight blur that fades out. This turns it off, to show
+    the noise that the loss is blind to."""
     compare: OneOrMore[ComparedMethod] = Field(default_factory=list, max_length=20)
     """Further methods to run on the same targets and noise, such as `[resnet18, siamese, pixel, classifier, sgd]`."""
     size: int | None = Field(None, ge=MIN_SIDE, le=MAX_SIDE)
     """Resize each target so that its longer side has this many pixels. Unset, only targets over 256 are shrunk."""
     invert: bool | None = None
     """Descend towards max − x, as the classic recipe does. Unset, that is done for grey targets of 28×28 only."""
-    starts: int = Field(1, ge=1, le=100)
+    starts: Starts = 1
     """Runs for each target and each of the plan's seeds. Every start is other noise, and counts as one draw."""
 
     def problems(self) -> Iterator[str]:
@@ -105,16 +114,17 @@ class Settings(PictureSettings):
     def _method(self, compared: ComparedMethod) -> Method:
         network, optimizer = compared.network or self.network, compared.optimizer or self.optimizer
         layers = compared.layers or (self.layers if network == self.network else [])
-        default_layer = KINDS[network or SUBSTITUTE].default_layer
         step_size = compared.step_size or (self.step_size if optimizer == self.optimizer else None)
         return Method(
             network=network,
-            layers=tuple(sorted(set(layers))) or ((default_layer,) if default_layer else ()),
+            layers=tuple(sorted(set(layers))) or KINDS[network or SUBSTITUTE].default_layers,
             weights=compared.weights or (self.weights if network == self.network else None),
             distance=compared.distance or self.distance,
             optimizer=optimizer,
             steps=compared.steps or self.steps or DEFAULT_STEPS[optimizer],
             step_size=step_size or DEFAULT_STEP_SIZES[optimizer],
+            keep_noise=self.keep_noise if compared.keep_noise is None else compared.keep_noise,
+            starts=compared.starts or self.starts,
         )
 
     def method_names(self) -> list[str]:
@@ -126,6 +136,7 @@ class Settings(PictureSettings):
                 compared.optimizer and {"sgd": "plain descent", "adam": "Adam"}[compared.optimizer],
                 compared.steps and f"{compared.steps} steps",
                 compared.step_size and f"step size {compared.step_size:g}",
+                compared.keep_noise is not None and ("no blur" if compared.keep_noise else "with blur"),
             ]
             return ", ".join([KINDS[network].label if network else "VGG", *map(str, filter(None, differences))])
 
@@ -158,6 +169,11 @@ class Settings(PictureSettings):
 
     def judged(self) -> list[CandidateRecord]:
         return [row.record for row in self.rows()]
+
+    def measuring_keys(self) -> dict[str, Any]:
+        """A probability of an 8 is reported for other targets only to say why its gate or ranking is undecided."""
+        named = [key for key in self.named_metrics() if key in CLASSIFIER_METRICS]
+        return super().measuring_keys() | {"named": named}
 
     def ranking_metric(self) -> str:
         """Compared methods are ranked by a measure that none of them descends."""
