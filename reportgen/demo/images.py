@@ -12,7 +12,11 @@ from reportgen.networks.onnx_sessions import export
 
 SET_SIZE = 150
 """Each picture costs an Inception pass, which is most of the demo's time."""
-_LATENTS = 16
+_LATENTS, _DIGITS = 16, 10
+_ASKED = np.arange(SET_SIZE) % _DIGITS
+"""The digit that each sample is asked to show."""
+_CLASS_WEIGHT = 4
+"""At 1, so short a training leaves the digit to the latents."""
 _CHECKPOINTS = (50, 100, 150, 200, 300, 400, 700)
 
 
@@ -28,21 +32,24 @@ def _train(model: nn.Module, loss_of: Any, count: int, steps: int, rate: float, 
             after_step(step)
 
 
-def _generated(pictures: torch.Tensor) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """Samples of a variational autoencoder trained on the pictures: of the finished one, and of each checkpoint."""
-    flat = pictures.flatten(1)
-    encoder = nn.Sequential(nn.Linear(784, 192), nn.ReLU(), nn.Linear(192, 2 * _LATENTS))
-    decoder = nn.Sequential(nn.Linear(_LATENTS, 192), nn.ReLU(), nn.Linear(192, 784))
+def _generated(pictures: torch.Tensor, targets: torch.Tensor) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """Samples of a class-conditional variational autoencoder: of the finished one, and of each checkpoint."""
+    flat, one_hot = pictures.flatten(1), torch.eye(_DIGITS) * _CLASS_WEIGHT
+    classes = one_hot[targets]
+    encoder = nn.Sequential(nn.Linear(784 + _DIGITS, 192), nn.ReLU(), nn.Linear(192, 2 * _LATENTS))
+    decoder = nn.Sequential(nn.Linear(_LATENTS + _DIGITS, 192), nn.ReLU(), nn.Linear(192, 784))
 
     def loss_of(rows: torch.Tensor) -> torch.Tensor:
-        mean, log_variance = encoder(flat[rows]).chunk(2, dim=1)
-        logits = decoder(mean + torch.randn_like(mean) * (log_variance / 2).exp())
+        mean, log_variance = encoder(torch.cat([flat[rows], classes[rows]], 1)).chunk(2, dim=1)
+        latents = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+        logits = decoder(torch.cat([latents, classes[rows]], 1))
         divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
         return nn.functional.binary_cross_entropy_with_logits(logits, flat[rows], reduction="sum") + divergence
 
     @torch.no_grad()
     def decoded(latents: torch.Tensor) -> np.ndarray:
-        return (decoder(latents).sigmoid() * 255).round().byte().view(-1, 28, 28).numpy()
+        logits = decoder(torch.cat([latents, one_hot[_ASKED]], 1))
+        return (logits.sigmoid() * 255).round().byte().view(-1, 28, 28).numpy()
 
     noise = torch.randn(SET_SIZE, _LATENTS, generator=torch.Generator().manual_seed(torch.initial_seed()))
     checkpoints = {}
@@ -92,18 +99,18 @@ def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
     export(classifier.eval(), (28, 28), ("features", "logits"), own / "digit-classifier.onnx")
     np.savez(own / "unseen-digits.npz", digits[unseen], labels[unseen])
     np.savez(own / "training-digits.npz", digits[training], labels[training])
-    finished, checkpoints = _generated(pictures)
-    np.save(own / "autoencoder.npy", finished)
+    finished, checkpoints = _generated(pictures, targets)
+    np.savez(own / "autoencoder.npz", finished, _ASKED)
     for step, samples in checkpoints.items():
-        np.save(own / f"step-{step}.npy", samples)
-    np.save(own / "training-copies.npy", digits[training[:SET_SIZE]])
-    np.save(own / "one-per-class.npy", digits[np.resize(clearest, SET_SIZE)])
+        np.savez(own / f"step-{step}.npz", samples, _ASKED)
+    np.savez(own / "training-copies.npz", digits[training[:SET_SIZE]], labels[training[:SET_SIZE]])
+    np.savez(own / "one-per-class.npz", digits[clearest[_ASKED]], _ASKED)
 
     candidates = [
         (
             "autoencoder",
             "generated",
-            f"A variational autoencoder, trained for this report on {len(training):,} MNIST digits.",
+            f"A class-conditional variational autoencoder, trained for this report on {len(training):,} MNIST digits.",
         ),
         ("training-copies", "constructed", "Digits from the training set, passed off as samples."),
         ("one-per-class", "constructed", "The classifier's clearest training example of each digit, repeated."),
@@ -113,13 +120,13 @@ def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
             "title": "Digits: quality and variety",
             "reference": "images/unseen-digits.npz",
             "candidates": [
-                {"path": f"images/{name}.npy", "origin": origin, "description": text}
+                {"path": f"images/{name}.npz", "origin": origin, "description": text}
                 for name, origin, text in candidates
             ],
             "training": "images/training-digits.npz",
             "holdout": "images/unseen-digits.npz",
             "encoders": ["images/digit-classifier.onnx", "inception-tv"],
-            "gates": ["precision >= 0.5", "recall >= 0.3", "near_copies <= 5%"],
+            "gates": ["precision >= 0.5", "recall >= 0.3", "class_accuracy >= 0.6", "near_copies <= 5%"],
         },
         # A section of its own, since Inception would take as long for each checkpoint as for the finished model.
         {
@@ -127,7 +134,7 @@ def prepare(folder: Path, seed: int) -> list[dict[str, Any]]:
             "title": "Digits: which checkpoint?",
             "reference": "images/unseen-digits.npz",
             "candidates": {
-                "sweep": "images/step-{step}.npy",
+                "sweep": "images/step-{step}.npz",
                 "origin": "generated",
                 "description": "The autoencoder as it was trained, decoding the same noise at each checkpoint.",
             },

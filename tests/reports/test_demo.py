@@ -43,6 +43,7 @@ def test_the_constructed_digit_sets_fool_what_they_were_built_to(demo):
         "autoencoder", "is", "digit-classifier"
     )
     assert results.value("one-per-class", "recall", "inception-tv") < 0.05
+    assert results.value("one-per-class", "class_accuracy") > results.value("autoencoder", "class_accuracy") > 0.7
 
 
 def test_the_digit_model_improves_over_its_checkpoints(demo):
