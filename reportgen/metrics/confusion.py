@@ -70,7 +70,7 @@ class Confusion:
         from scipy.special import bdtrc
 
         sizes, repeats = np.unique(self.sizes[self.worst_first], return_counts=True)
-        shares = np.linspace(0, 1, 201)
+        shares = np.linspace(0, 1, 1001)
         all_above = np.prod(bdtrc(np.floor(shares[:, None] * sizes + 1e-9), sizes, self.accuracy) ** repeats, axis=1)
         return float(shares[np.argmax(all_above <= 0.5)])
 

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from reportgen.core.decisions import Decision, decide_all
@@ -12,13 +12,12 @@ from reportgen.core.folder import OwnedFolder
 from reportgen.core.progress import log
 from reportgen.core.results import InputRecord, Results, Section
 from reportgen.core.text import listed
-from reportgen.inputs.sources import TORCHVISION
 from reportgen.report.decisions import decisions_of
 from reportgen.report.exports import write_results_csv
 from reportgen.report.latex_table import table_latex
 from reportgen.report.markdown import escape, stripped
 from reportgen.report.pages import Report, tidy
-from reportgen.report.paper_table import paper_table
+from reportgen.report.paper_table import paper_table, reference_name
 from reportgen.report.readme import MARK, earlier_dataset, earlier_task, pipeline_tag, updated_card
 
 CARD, FIGURES = "card/README.md", "reportgen-figures"
@@ -57,10 +56,7 @@ def _reference(section: Section) -> InputRecord | None:
 
 
 def _dataset_of(section: Section) -> dict[str, str]:
-    name = section.title
-    if reference := _reference(section):
-        is_named = reference.label.startswith(TORCHVISION)
-        name = reference.label.removeprefix(TORCHVISION) if is_named else PurePosixPath(reference.label).stem
+    name = reference_name(section) or section.title
     return {"type": re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "custom", "name": stripped(name)}
 
 

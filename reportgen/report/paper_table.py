@@ -198,13 +198,16 @@ def _basis(columns: Sequence[Column], models: Sequence[Model]) -> str:
     return "; ".join([f"measured with {encoders}"] * bool(encoders) + parts or ["quoted values only"]) + "."
 
 
+def reference_name(section: Section) -> str:
+    """Empty where the section has no reference."""
+    label = next((record.label for record in section.inputs if record.key == "reference"), "")
+    return label.removeprefix(TORCHVISION) if label.startswith(TORCHVISION) else PurePosixPath(label).stem
+
+
 def _dataset_name(section: Section) -> str:
     """The title that the plan gave, or else the reference's name."""
-    reference = next((record.label for record in section.inputs if record.key == "reference"), "")
     is_default = section.suite in suite_names() and section.title == suite_named(section.suite).settings.default_title
-    if not (is_default and reference):
-        return section.title
-    return reference.removeprefix(TORCHVISION) if reference.startswith(TORCHVISION) else PurePosixPath(reference).stem
+    return (is_default and reference_name(section)) or section.title
 
 
 def _datasets(reports: dict[str, Results], conditions: Conditions) -> list[Dataset]:

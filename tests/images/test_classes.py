@@ -167,7 +167,7 @@ def test_labels_that_are_no_classes_give_no_metric_unless_it_is_named(labels, re
     results = measure(made, metrics=None)
     assert not {found.metric for found in results.measurements} & {*KEYS} and not held(results)
     assert any("class_names" in text for text in results.sections[0].cautions) == caution
-    assert reason in next(measure(made, metrics="class_fid").select(metric="class_fid")).reason
+    assert reason in next(measure(made, metrics=None, gates="class_fid <= 1").select(metric="class_fid")).reason
 
 
 def test_class_names_match_numbers_with_names():
@@ -273,5 +273,5 @@ def test_a_thousand_classes_and_many_candidates_keep_the_page_short():
     assert results.value("m0", "class_accuracy") == 0.999
     assert [name for name, _ in held(results)] == ["deaf0", "deaf1", "deaf2"]
     page = Path("report/docs/images.md").read_text()
-    assert (page.count("The confusion matrix of m"), page.count("The confusion matrix of deaf")) == (2 * 4, 2 * 2)
+    assert (page.count("The confusion matrix of m"), page.count("The confusion matrix of deaf")) == (2 * 3, 2 * 2)
     assert "the 8 worst of 1,000 classes" in page.replace("&#44;", ",")

@@ -8,7 +8,7 @@ from reportgen.core.store import SavedSection
 
 IGNORES_LABELS = "ignores_labels"
 """The key of the built-in check."""
-_BEST_SHOWN, _HELD_SHOWN = 4, 2
+_BEST_SHOWN, _HELD_SHOWN = 3, 2
 
 
 class WorstClass(Record):
@@ -62,12 +62,13 @@ class ClassEvidence(Record):
     """Why, for each candidate whose labels are not the reference's."""
 
     def featured(self, saved: SavedSection) -> list[str]:
-        """Those that the page shows: all of a few, or else the best in rank and the first that ignore their labels."""
+        """Those that the page shows. Of many, the best by gates and then by rank, and some that ignore their labels."""
         section = saved.section
         if len(self.candidates) <= _BEST_SHOWN + _HELD_SHOWN:
             return list(self.candidates)
         order = [found.candidate for found in ranked(saved.results, section, section.rank_by, self.candidates)]
-        names = list(dict.fromkeys([*order, *self.candidates]))
+        missing = {v.candidate for v in saved.results.verdicts if v.section == section.name and v.status != "pass"}
+        names = sorted(dict.fromkeys([*order, *self.candidates]), key=lambda name: name in missing)
         held = {hold.candidate for hold in section.holds if hold.check == IGNORES_LABELS}
         best = [name for name in names if name not in held][:_BEST_SHOWN]
         return best + [name for name in names if name in held][:_HELD_SHOWN]

@@ -119,6 +119,6 @@ class LabelledSamples:
         recorder.checks.hold(
             name,
             IGNORES_LABELS,
-            f"it ignores its labels, or they are not the reference's: {readable.accuracy:.1%} of its samples show "
-            f"their class, against {readable.chance():.1%} by chance and {real.accuracy:.1%} of real images",
+            f"it seems to ignore its labels: {readable.accuracy:.1%} of its samples show the class that was asked for, "
+            f"against {readable.chance():.1%} by chance and {real.accuracy:.1%} of real images",
         )
