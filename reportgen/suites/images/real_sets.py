@@ -28,6 +28,7 @@ class RealSets:
         self.settings, self.encoder, self.device, self.seed = settings, encoder, device, seed
         self.name = encoder.name if encoder else GIVEN
         self.backend = backend_for(device)
+        self.clip = inputs.clip
         self.is_first = encoder is inputs.encoders[0]
         self.cautions: list[str] = []
         self._widths: dict[int, str] = {}

@@ -10,6 +10,7 @@ from reportgen.networks.encoders import Encoder
 from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES, Checks, Rate
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.memorization import Suspects
+from reportgen.suites.images.prompts.scores import prompt_columns
 from reportgen.suites.images.sets import EncodedSet
 from reportgen.suites.metric import Metric, Result, Score, Undefined
 from reportgen.suites.recorder import Recorder
@@ -44,9 +45,15 @@ def metrics_for(
     return list(filter(belongs, wanted))
 
 
+def _has_own_clip(metric: Metric, context: Context) -> bool:
+    """Where no encoder is a CLIP, one is loaded for the metrics that read prompts."""
+    real = context.real
+    return "text" in metric.needs and real.clip is not None and not (real.encoder and real.encoder.has_text_tower)
+
+
 def _result(metric: Metric, context: Context) -> Result:
     samples = context.samples
-    if reason := unsupported(metric, context.real.encoder):
+    if not _has_own_clip(metric, context) and (reason := unsupported(metric, context.real.encoder)):
         return Undefined(reason, len(samples))
     if lacking := context.lacks_samples(metric.least_samples):
         return lacking
@@ -75,13 +82,14 @@ def score_draw(name: str, context: Context, metrics: Sequence[Metric], recorder:
         if _is_moot(metric, context):
             continue
         result = _result(metric, context)
-        encoder = real.name if "features" in metric.needs else None
+        encoder = real.name if "features" in metric.needs and not _has_own_clip(metric, context) else None
         recorder.record(
             name, metric.key, result, encoder, substitute=bool(encoder and real.encoder and real.encoder.substitute)
         )
         if isinstance(result, Score):
             columns |= result.per_sample
     if real.is_first:
+        columns |= prompt_columns(context)
         _check_copies(name, context, recorder.checks)
         if real.reference:
             real.labelled(context.samples).check(name, recorder)
