@@ -1,5 +1,4 @@
 import csv
-import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from torchvision.models import resnet18
 from torchvision.transforms.functional import normalize, to_tensor
 
 import reportgen
+from reportgen.core.applicable import applicable
 from reportgen.core.cache import without_cache
 from reportgen.core.errors import InputError
 from reportgen.core.store import load_results
@@ -116,15 +116,16 @@ def test_a_comparison_shows_the_classifier_being_fooled(cli, digit_file):
 
 def test_only_an_eight_gets_a_probability(digit_file):
     results = run(digit_file("one.png", digit=1), digit_file("eight.png"), COLOURS)
-    assert [found.candidate for found in results.select(metric="target_probability")] == ["eight"]
+    assert [found.candidate for found in results.select(metric="target_probability") if found.value] == ["eight"]
     assert results.sections[0].protocol["Inverted targets"] == "some"
 
 
 def test_a_photograph_gets_no_probability_unless_a_gate_asks():
     grey = data.camera()[::16, ::16]
-    run(grey, out="report")
-    written = [*Path("report/docs").glob("*.md"), Path("report/tables/synthesis/runs.csv")]
-    assert not [path for path in written if re.search(r"P\(8\)|_probability", path.read_text(encoding="utf-8"))]
+    results = run(grey, out="report")
+    assert results.value("candidate", "target_probability") is None
+    assert not [found for found in applicable(results, results.sections[0]) if "probability" in found.metric]
+    assert "probability" not in Path("report/tables/synthesis/runs.csv").read_text(encoding="utf-8")
     (verdict,) = run(grey, gates="target_probability >= 0.5").verdicts
     assert (verdict.status, "handwritten 8" in verdict.reason) == ("unmeasured", True)
 

@@ -9,10 +9,9 @@ from scipy.ndimage import binary_erosion
 from reportgen.inputs.digits import mnist_digits
 from reportgen.suites.synthesis.digit_networks import TRAINING_DIGITS, Role, digit_network, probability_of_eight
 from reportgen.suites.synthesis.runs import Run
-from reportgen.suites.synthesis.settings import CLASSIFIER_METRICS
 from reportgen.suites.synthesis.targets import DIGIT_SIDE, Target, is_grey
 
-_ROLES: tuple[Role, ...] = ("classifier", "judge")
+_ROLES: dict[str, Role] = {"target_probability": "classifier", "judge_probability": "judge"}
 # Held-out eights reach a correlation of at least 0.62. Discs do too, but they are not made of strokes.
 _LEAST_CORRELATION = 0.55
 _WIDEST_STROKE, _MOST_SOLID_INK = 6, 0.15
@@ -41,8 +40,7 @@ class Classifiers:
 
     def __init__(self, targets: Sequence[Target], seed: int) -> None:
         digits = [target for target in targets if looks_like_digit(target.pixels)]
-        roles = zip(CLASSIFIER_METRICS, _ROLES, strict=True)
-        self.networks = {key: digit_network(role, seed) for key, role in roles if digits}
+        self.networks = {key: digit_network(role, seed) for key, role in _ROLES.items() if digits}
         self.eights = {
             digit for digit in digits if probability_of_eight(self.networks["target_probability"], digit.pixels) > 0.5
         }

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from reportgen.core.applicable import DOES_NOT_APPLY
 from reportgen.suites.metric import Result, Score, Undefined
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class MeanOverRuns:
             return Undefined("none of its targets could be read")
         values = [score for run in context.runs if (score := run.scores[self]) is not None]
         if not values:
-            return Undefined("none of its targets is a handwritten 8, light on a dark ground")
+            return Undefined(f"{DOES_NOT_APPLY}, since none of the targets is a handwritten 8, light on a dark ground")
         if any(map(math.isnan, values)):
             return Undefined("the descent diverged; lower step_size", len(values))
         return Score(statistics.fmean(values), len(values), left_out=context.left_out)

@@ -14,7 +14,6 @@ from reportgen.inputs.descriptions import describe, draw_role
 from reportgen.inputs.listings import listing_of
 from reportgen.inputs.together import check_ranges_agree, open_all
 from reportgen.networks.weights import Weights
-from reportgen.suites.metric import Metric
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.synthesis.classifiers import Classifiers
 from reportgen.suites.synthesis.context import Context, MeanOverRuns, ScoredRun
@@ -24,7 +23,7 @@ from reportgen.suites.synthesis.illustrations import Illustrations, shown_jobs
 from reportgen.suites.synthesis.methods import DEFAULT, KINDS, SUBSTITUTE, Method
 from reportgen.suites.synthesis.pretrained import Choice, choose_networks, least_side
 from reportgen.suites.synthesis.runs import Job, Rebuilder
-from reportgen.suites.synthesis.settings import CLASSIFIER_METRICS, Row, Settings
+from reportgen.suites.synthesis.settings import Row, Settings
 from reportgen.suites.synthesis.targets import Target, open_targets, read_targets
 
 MAX_RUNS = 50_000
@@ -58,9 +57,7 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     rebuilders = [Rebuilder(*pair, recorder.seed, recorder.device) for pair in zip(methods, choices, strict=True)]
     _describe(settings, recorder, targets, choices)
     classifiers = Classifiers(targets, recorder.seed)
-    means = {
-        m.key: m.compute for m in _metrics(settings, bool(classifiers.eights)) if isinstance(m.compute, MeanOverRuns)
-    }
+    means = {m.key: m.compute for m in settings.wanted_metrics() if isinstance(m.compute, MeanOverRuns)}
 
     # A result is meant to look like its target, so it is as private.
     public = list(compress(targets, recorder.may_show([target.pixels for target in targets])))
@@ -85,8 +82,7 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     rows = {row.record.name: scored[row.candidate, row.method] for row in settings.rows()}
     for row in settings.rows():
         context = Context(rows[row.record.name], methods[row.method].steps, unreadable[row.candidate])
-        has_eights = any(run.job.target in classifiers.eights for run in context.runs)
-        _record_row(_metrics(settings, has_eights), recorder, row, context, choices)
+        _record_row(settings, recorder, row, context, choices)
     _save_table(recorder, rows, means)
     illustrations.save(names)
     trained = dict(classifiers.networks) if classifiers.eights else {}
@@ -115,12 +111,6 @@ def _draws(method: Method, seeds: Sequence[int]) -> list[tuple[int, int]]:
     return [(seed, start) for seed in seeds for start in range(method.starts)]
 
 
-def _metrics(settings: Settings, has_eights: bool) -> list[Metric]:
-    """Without an 8 among the targets, its probabilities are left out, unless the plan asks about them."""
-    left_out = set() if has_eights else set(CLASSIFIER_METRICS) - set(settings.named_metrics())
-    return [metric for metric in settings.wanted_metrics() if metric.key not in left_out]
-
-
 def _check_sizes(targets: Sequence[Target], methods: Sequence[Method], choices: Sequence[Choice]) -> None:
     smallest = min(targets, key=lambda target: min(target.pixels.shape[:2]))
     side = min(smallest.pixels.shape[:2])
@@ -132,14 +122,12 @@ def _check_sizes(targets: Sequence[Target], methods: Sequence[Method], choices: 
             )
 
 
-def _record_row(
-    metrics: Sequence[Metric], recorder: Recorder, row: Row, context: Context, choices: Sequence[Choice]
-) -> None:
+def _record_row(settings: Settings, recorder: Recorder, row: Row, context: Context, choices: Sequence[Choice]) -> None:
     name, substitute = row.record.name, choices[row.method].substitute
     recorder.task(name, "image-to-image")
     # A verdict names the substitute as the encoder.
     encoder = SUBSTITUTE if any(choice.substitute for choice in choices) else None
-    for metric in metrics:
+    for metric in settings.wanted_metrics():
         compute = metric.compute
         if metric.about.check:
             recorder.record(name, metric.key, metric.score(context))
@@ -154,12 +142,13 @@ def _record_row(
 
 def _save_table(recorder: Recorder, rows: dict[str, list[ScoredRun]], means: dict[str, MeanOverRuns]) -> None:
     runs = [run for found in rows.values() for run in found]
+    scores = {key: [run.scores[mean] for run in runs] for key, mean in means.items()}
     columns: dict[str, list[Any]] = {
         "candidate": [name for name, found in rows.items() for _ in found],
         "target": [run.job.target.name for run in runs],
         "seed": [run.job.seed for run in runs],
         "start": [run.job.start + 1 for run in runs],
-        **{key: [run.scores[mean] for run in runs] for key, mean in means.items()},
+        **{key: values for key, values in scores.items() if any(value is not None for value in values)},
         "picture": [run.file_name and f"data/{recorder.section.name}/{run.file_name}" for run in runs],
     }
     recorder.table("runs", "Every run, with the path of its result in the report folder", columns)

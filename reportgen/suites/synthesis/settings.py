@@ -24,7 +24,6 @@ from reportgen.suites.synthesis.methods import (
 )
 
 MIN_SIDE, DEFAULT_SIDE, MAX_SIDE = 8, 256, 2048
-CLASSIFIER_METRICS = ("target_probability", "judge_probability")
 
 Steps = Annotated[int, Field(ge=1, le=1_000_000)]
 Starts = Annotated[int, Field(ge=1, le=100)]
@@ -169,11 +168,6 @@ class Settings(PictureSettings):
 
     def judged(self) -> list[CandidateRecord]:
         return [row.record for row in self.rows()]
-
-    def measuring_keys(self) -> dict[str, Any]:
-        """A probability of an 8 is reported for other targets only to say why its gate or ranking is undecided."""
-        named = [key for key in self.named_metrics() if key in CLASSIFIER_METRICS]
-        return super().measuring_keys() | {"named": named}
 
     def ranking_metric(self) -> str:
         """Compared methods are ranked by a measure that none of them descends."""
