@@ -18,6 +18,8 @@ from reportgen.api import Encoders, Gates, ImageSetLike, Metrics, PathLike, chec
 from reportgen.core.cache import cache_folder
 from reportgen.core.distributed import ALONE, Team, callers_team
 from reportgen.core.errors import InputError
+from reportgen.core.eviction import using_cache
+from reportgen.core.parallel import within_cores
 from reportgen.core.params import name_of
 from reportgen.core.results import Results
 from reportgen.core.warning import ReportgenWarning, warn_of_section
@@ -46,7 +48,7 @@ from reportgen.suites.settings import Candidate
 @contextmanager
 def _apart_from_training() -> Iterator[None]:
     """A loader or a user's function may draw random numbers, or run under the loop's autocast. Neither may show."""
-    with ExitStack() as stack:
+    with within_cores(), ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
         if torch := sys.modules.get("torch"):
@@ -89,7 +91,13 @@ class Evaluator:
         # The sources are handed on as they are, since an iterator can be read only once.
         self._keys = keys | {role: getattr(settings, role) for role in ("reference", "training", "holdout")}
         self._device, self._seed = resolve_device(plan.device), plan.seeds[0]
-        with _apart_from_training(), cache_scope(settings), unchanged(settings.real_sets()), whole_pictures_only():
+        with (
+            using_cache(),
+            _apart_from_training(),
+            cache_scope(settings),
+            unchanged(settings.real_sets()),
+            whole_pictures_only(),
+        ):
             inputs = open_inputs(settings, plan.seeds, self._device)
             self._views = [RealSets(settings, inputs, encoder, self._device, self._seed) for encoder in inputs.encoders]
         wanted, named = settings.wanted_metrics(), settings.named_metrics()

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from reportgen.core.cache import cache_folder, code_digest
+from reportgen.core.cache import cache_folder, code_digest, used
 from reportgen.core.errors import InputError, ReportgenError, without_folders
 from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of, file_digest
@@ -178,7 +178,7 @@ def _keep(entry: Path, folder: Path, recorder: Recorder, measurements: list[Meas
 
 def _restore(entry: Path, folder: Path) -> Measured | None:
     try:
-        with zipfile.ZipFile(entry) as archive:
+        with zipfile.ZipFile(used(entry)) as archive:
             record = json.loads(archive.read("section.json"))
             if archive.testzip() or any(file_digest(Path(path)) != sha for path, sha in record["weights"].items()):
                 return None

@@ -11,7 +11,9 @@ from reportgen.core.comparisons import compare_with_leaders
 from reportgen.core.decisions import decide_all
 from reportgen.core.distributed import torchrun_team
 from reportgen.core.errors import InputError, ReportgenError, SuiteError
+from reportgen.core.eviction import using_cache
 from reportgen.core.folder import OwnedFolder
+from reportgen.core.parallel import within_cores
 from reportgen.core.places import Places, remember_places
 from reportgen.core.results import Baseline, Results
 from reportgen.core.signatures import read_signatures, signed_checks
@@ -30,6 +32,8 @@ PAGES = (RESULTS_FILE, CUSTOM, "mkdocs.yml", "docs", "site")
 EVERYTHING = (*PAGES, "data", "tables")
 
 
+@using_cache()
+@within_cores()
 def measure(plan: Plan, folder: Path) -> Results:
     """Run every section, saving tables, arrays and pictures under `folder`."""
     bar_shared_candidates(plan)

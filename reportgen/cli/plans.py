@@ -99,12 +99,14 @@ def cache(kinds: tuple[str, ...], clear: bool) -> None:
     from rich.filesize import decimal
 
     from reportgen.core.cache import KINDS, cache_root, clear_cache, stored_bytes
+    from reportgen.core.eviction import LIMITED_KINDS, cache_limit
 
     if clear:
         clear_cache(kinds)
     say(cache_root())
     for kind, meaning in KINDS.items():
         say(f"  {kind:<9}{decimal(stored_bytes(kind)):>10}  {meaning}")
+    say(f"Each run trims {', '.join(LIMITED_KINDS)} to {decimal(cache_limit())} in all (REPORTGEN_CACHE_LIMIT).")
 
 
 COMMANDS = (demo, init, run, freeze, cache)

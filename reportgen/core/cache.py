@@ -29,6 +29,7 @@ KINDS = {
     "sections": "finished sections of reports",
     "places": "where the inputs of each report lay, for `verify`",
     "demo": "the demo's data",
+    "offline": "the downloads that lately kept a run waiting in vain",
 }
 CACHE_MARKER = ".reportgen-cache"
 _MEASURED = ("features", "samples", "arrays", "sections")
@@ -48,6 +49,13 @@ def cache_folder(kind: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / CACHE_MARKER).touch()
     return folder
+
+
+def used(path: Path) -> Path:
+    """Mark a cached file as just used, so that others are dropped before it."""
+    with suppress(OSError):
+        os.utime(path)
+    return path
 
 
 def stored_bytes(kind: str) -> int:
@@ -109,7 +117,7 @@ def _arrays_path(key: object, kind: str, *, saving: bool = False) -> Path:
 def load_arrays(key: object, kind: str = "arrays") -> Arrays | None:
     """The arrays saved under a JSON-like key, or None where they are absent or damaged."""
     try:
-        with _arrays_path(key, kind).open("rb") as file, np.load(file) as saved:
+        with used(_arrays_path(key, kind)).open("rb") as file, np.load(file) as saved:
             return dict(saved)
     except Exception:  # Damage can trip any stage of reading before the checksum is reached.
         return None

@@ -1,19 +1,47 @@
 """Ordered parallel work in bounded memory."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
+
+from reportgen.core.cpu_quota import cpu_quota
 
 T = TypeVar("T")
 R = TypeVar("R")
+_THREADS = "OMP_NUM_THREADS"
+
+
+def _visible_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def cores() -> int:
-    """The cores that this process should use: under torchrun, its part of the machine."""
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process should use: no more than its quota, and under torchrun its part of them."""
+    available = min(_visible_cores(), cpu_quota() or _visible_cores())
     return max(1, available // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+
+
+@contextmanager
+def within_cores() -> Iterator[None]:
+    """BLAS and OpenMP start a thread for each core that they see. Under a quota, those would throttle each other."""
+    with ExitStack() as restore:
+        if (most := cores()) < _visible_cores():
+            from threadpoolctl import ThreadpoolController
+
+            if (torch := sys.modules.get("torch")) and torch.get_num_threads() > most:
+                restore.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(most)
+            pools = ThreadpoolController()
+            crowded = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > most]
+            restore.enter_context(pools.select(filepath=crowded).limit(limits=most))
+            if _THREADS not in os.environ:  # For the libraries that load later.
+                os.environ[_THREADS] = str(most)
+                restore.callback(os.environ.pop, _THREADS, None)
+        yield
 
 
 def parallel_map(

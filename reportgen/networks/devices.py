@@ -5,15 +5,27 @@ import platform
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from reportgen.core.distributed import local_rank
 from reportgen.core.errors import InputError
+from reportgen.core.packages import installed_versions
+
+
+def _is_torch_for_rocm() -> bool:
+    """Such a wheel brings its own HIP library, where the loader does not look."""
+    spec = find_spec("torch")
+    is_bundled = spec and spec.origin and any(Path(spec.origin).parent.glob("lib/*amdhip64*"))
+    return bool(is_bundled) or "rocm" in installed_versions("torch").get("torch", "")
 
 
 def _may_have_gpu() -> bool:
     if sys.platform == "darwin":
         return platform.machine() == "arm64"
+    if "torch" in sys.modules or _is_torch_for_rocm():
+        return True
     for library in ("nvcuda.dll",) if sys.platform == "win32" else ("libcuda.so.1", "libamdhip64.so"):
         try:
             ctypes.CDLL(library)

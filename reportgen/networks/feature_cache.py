@@ -4,12 +4,13 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 
 from reportgen.core.cache import cache_folder
 from reportgen.core.errors import InputError
+from reportgen.core.eviction import USES_TABLE
 
 _SAVE_EVERY_SECONDS = 1.0
 _CANNOT_WRITE = tuple(f"SQLITE_{cause}" for cause in ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "BUSY"))
@@ -24,6 +25,8 @@ class FeatureCache:
         self._database = database
         self._unsaved: dict[str, bytes] = {}
         self._saved_at = time.monotonic()
+        self._used: set[str] = set()
+        self._opened_at = time.time()
 
     def get(self, key: str) -> list[np.ndarray] | None:
         """A picture's vectors, or None where they are absent or fail their checksum."""
@@ -33,6 +36,7 @@ class FeatureCache:
             if row is None or not isinstance(row[0], bytes) or zlib.crc32(row[0], zlib.crc32(key.encode())) != row[1]:
                 return None
             packed = row[0]
+            self._used.add(key)
         ends = np.frombuffer(packed, "<i4", int.from_bytes(packed[:4], "little"), 4).tolist()
         values = np.frombuffer(packed, "<f4", offset=4 + 4 * len(ends))
         return [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]
@@ -48,7 +52,11 @@ class FeatureCache:
         rows = [(key, packed, zlib.crc32(packed, zlib.crc32(key.encode()))) for key, packed in self._unsaved.items()]
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
+        with suppress(sqlite3.OperationalError), self._database:  # A full disk need not stop a run that only reads.
+            uses = [(key, self._opened_at) for key in sorted({*self._used, *self._unsaved})]
+            self._database.executemany("INSERT OR REPLACE INTO uses VALUES (?, ?)", uses)
         self._unsaved.clear()
+        self._used.clear()
         self._saved_at = time.monotonic()
 
 
@@ -59,6 +67,9 @@ def feature_cache(encoder_key: str) -> Iterator[FeatureCache]:
         with closing(sqlite3.connect(path, timeout=600)) as database:
             # Every row has a checksum, so waiting for the disk would protect nothing that cannot be made again.
             database.execute("PRAGMA synchronous = OFF")
+            if not database.execute("PRAGMA page_count").fetchone()[0]:
+                database.execute("PRAGMA auto_vacuum = FULL")  # So that dropping rows shrinks the file.
+            database.execute(USES_TABLE)
             database.execute(
                 "CREATE TABLE IF NOT EXISTS features (picture TEXT PRIMARY KEY, vectors BLOB, checksum INT)"
             )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reportgen.core.cache import cache_folder
+from reportgen.core.cache import cache_folder, used
 from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
 from reportgen.core.hashing import file_digest
@@ -54,8 +54,8 @@ def export(module: "torch.nn.Module", size: tuple[int, int], outputs: Sequence[s
 
 def converted(name: str, key: str, convert: Callable[[Path], None]) -> Path:
     """The cached conversion of a network. Its hash is saved beside it, so that a damaged file is made again."""
-    path = cache_folder("networks") / f"{key}.onnx"
-    checksum = path.with_suffix(".sha256")
+    path = used(cache_folder("networks") / f"{key}.onnx")
+    checksum = used(path.with_suffix(".sha256"))
     if not (path.exists() and checksum.exists() and checksum.read_bytes() == file_digest(path).encode()):
         log.info("Converting %s for onnxruntime, which happens once", name)
         with replacing(checksum) as new_checksum, replacing(path) as new_network:

@@ -9,6 +9,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of
 from reportgen.core.progress import log
+from reportgen.networks.unreachable import UnreachableError, unless_unreachable
 from reportgen.networks.weights import (
     SAFETENSORS,
     Weights,
@@ -105,11 +106,12 @@ def _cut_from_hub(repository: str, names: Collection[str]) -> bytes:
 
     log.info("Downloading %d tensors of %s", len(names), repository)
     try:
-        return _cut(read, names)
+        with unless_unreachable(url, Exception):
+            return _cut(read, names)
     except _RangesIgnoredError:
         return _cut_from_file(hub_file(repository, SAFETENSORS), names)
     except Exception as error:  # The hub client passes on its HTTP library's errors.
-        cause = error if isinstance(error, ValueError) else type(error).__name__
+        cause = error if isinstance(error, ValueError | UnreachableError) else type(error).__name__
         raise WeightsUnavailableError(
             f"cannot download {url} ({cause}); fetch it elsewhere and put it at {manual_path(repository, SAFETENSORS)}"
         ) from error

@@ -15,6 +15,7 @@ from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.progress import log, progress
 from reportgen.core.results import WeightsRecord
 from reportgen.core.watching import Watch
+from reportgen.networks.unreachable import UnreachableError, unless_unreachable
 
 if TYPE_CHECKING:
     import torch
@@ -112,13 +113,16 @@ def hub_file(repository: str, file_name: str = SAFETENSORS) -> Path:
     if local := local_hub_file(repository, file_name):
         return local
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
 
-    log.info("Downloading %s of %s", file_name, repository)
     try:
-        return Path(hf_hub_download(repository, file_name))
+        with unless_unreachable(repository, LocalEntryNotFoundError):
+            log.info("Downloading %s of %s", file_name, repository)
+            return Path(hf_hub_download(repository, file_name))
     except Exception as error:  # The hub client passes on its HTTP library's errors.
+        cause = error if isinstance(error, UnreachableError) else type(error).__name__
         raise WeightsUnavailableError(
-            f"cannot download https://huggingface.co/{repository}/resolve/main/{file_name} ({type(error).__name__}); "
+            f"cannot download https://huggingface.co/{repository}/resolve/main/{file_name} ({cause}); "
             f"fetch it elsewhere and put it at {manual_path(repository, file_name)}"
         ) from error
 
@@ -140,7 +144,9 @@ def _torch_hub_checkpoints() -> Path:
 def _download(url: str, path: Path, sha256_prefix: str) -> None:
     from urllib.request import urlopen
 
-    with replacing(path) as temporary, urlopen(url, timeout=10) as response:
+    with unless_unreachable(url):
+        response = urlopen(url, timeout=10)
+    with response, replacing(path) as temporary:
         with temporary.open("wb") as file, progress(f"Downloading {path.name}", response.length) as advance:
             while block := response.read(1 << 20):
                 advance(file.write(block))

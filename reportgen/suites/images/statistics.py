@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.core.errors import InputError
+from reportgen.core.eviction import using_cache
 from reportgen.core.files import replacing
+from reportgen.core.parallel import within_cores
 from reportgen.core.progress import log
 from reportgen.core.watching import ChangedError
 from reportgen.inputs.arrays import stored_arrays
@@ -54,6 +56,8 @@ def _check_batch(given: GivenSet, settings: Settings) -> None:
         )
 
 
+@using_cache()
+@within_cores()
 def save_statistics(settings: Settings, out: Path, device: str, seed: int, *, adm: bool = False) -> Path:
     """Write the statistics of the settings' one candidate, as pytorch-fid or else the ADM evaluator reads them."""
     if out.suffix.lower() != ".npz":
