@@ -27,7 +27,8 @@ class LabelledSamples:
         """Why no class can be judged."""
         if not self._by_label:
             return "the samples have no labels"
-        return self.real.obstacle or self.mismatch
+        lacking = None if self.groups else "the reference has too few images of the samples' classes"
+        return self.real.obstacle or self.mismatch or lacking
 
     @property
     def is_conditional(self) -> bool:
@@ -37,7 +38,8 @@ class LabelledSamples:
     @property
     def mismatch(self) -> str | None:
         """Where both sides have labels, but of different things. One or two may still be equal by accident."""
-        if self.real.obstacle or 2 * len(self.groups) >= min(len(self._by_label), len(self.real.names)):
+        shared = self._by_label.keys() & self.real.labels
+        if self.real.obstacle or 2 * len(shared) >= min(len(self._by_label), len(self.real.labels)):
             return None
         own, real = (listed(names, most=_NAMED) for names in (sorted(self._by_label), self.real.names))
         return f"its labels ({own}) are not the reference's classes ({real})"
