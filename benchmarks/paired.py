@@ -15,8 +15,8 @@ from torchmetrics.functional import image as peer
 from reportgen.metrics.reconstruction import psnr, ssim
 from reportgen.networks.lpips import Lpips, LpipsWeights, lpips_weights
 
-PAIRS = {32: (2048, 128), 256: (64, 4), 1024: (4, 1)}
-"""By side: for PSNR and SSIM, and for LPIPS."""
+PAIRS = {32: (2048, 256), 256: (64, 4), 1024: (4, 1)}
+"""By side: for PSNR and SSIM, and for LPIPS, where they make one of the suite's batches."""
 CANDIDATES = 4
 
 
@@ -36,7 +36,7 @@ def torchmetrics_lpips(weights: LpipsWeights) -> Callable[[torch.Tensor, torch.T
 
 def groups_of(side: int, count: int, candidates: int = 1) -> np.ndarray:
     """Crops of a photograph, each followed by blurred copies."""
-    photo = Image.fromarray(data.astronaut()).resize((max(512, side + 64),) * 2)
+    photo = Image.fromarray(data.chelsea()).resize((max(384, side + 64),) * 2)
     versions = np.stack([photo, *(photo.filter(ImageFilter.GaussianBlur(1 + n)) for n in range(candidates))])
     corners = np.random.default_rng(0).integers(photo.width - side, size=(count, 2))
     return np.stack([versions[:, top : top + side, left : left + side] for top, left in corners])

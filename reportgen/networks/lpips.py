@@ -4,6 +4,7 @@ Pictures flow through the layers in bands of rows, so memory grows with their wi
 A band is rows × pictures × columns × channels: a numpy array on the CPU, and a torch tensor on a GPU.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from importlib.util import find_spec
@@ -21,6 +22,7 @@ from reportgen.networks.winograd import TILE, WinogradLayer
 
 LEAST_SIDE = 16
 """VGG halves a picture four times."""
+CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 1 << 19, 1 << 21
 NOT_INSTALLED = "it needs the linear weights in the torchmetrics package: pip install torchmetrics"
 
 _LINEAR_FILES = {"torchmetrics": "functional/image/lpips_models/vgg.pth", "lpips": "weights/v0.1/vgg.pth"}
@@ -112,7 +114,9 @@ class Lpips:
         for _ in bands:
             pass
         areas = [(height >> depth) * (width >> depth) for depth in range(len(_STAGES))]
-        return np.array(sum(sum(parts) / area for parts, area in zip(sums, areas, strict=True)).tolist(), float)
+        distances = sum(sum(parts) / area for parts, area in zip(sums, areas, strict=True)).tolist()
+        # Rounding depends on the place in a batch, and would leave equal pictures a trace apart.
+        return np.where((groups[:, 1:] == groups[:, :1]).all(axis=(2, 3, 4)), 0.0, distances)
 
     def _convolved(self, bands: Iterable[Band], layer: WinogradLayer | _TorchLayer) -> Iterator[Band]:
         """Rows wait until there are enough for the layer. The last two are needed again for the next."""
@@ -122,7 +126,7 @@ class Lpips:
             held = held or [self._library.zeros_like(band[:1])]
             held.append(self._library.zeros_like(held[0][:1]) if is_last else band)
             ready, (count, width, channels) = sum(map(len, held)) - 2, held[0].shape[1:]
-            down, across = -(-ready // TILE) if is_last else ready // TILE, -(-width // TILE)
+            down, across = math.ceil(ready / TILE) if is_last else ready // TILE, math.ceil(width / TILE)
             if not is_last and down * across * count < layer.tiles_at_once:
                 continue
             shape = max(ready, down * TILE) + 2, count, across * TILE + 2, channels

@@ -18,6 +18,7 @@ from reportgen.suites.images.sets import EncodedSet
 from reportgen.suites.metric import Result, Score, Undefined
 
 if TYPE_CHECKING:
+    from reportgen.suites.images.paired.sets import PairedSets
     from reportgen.suites.images.real_sets import RealSets
 
 Columns = Mapping[str, Sequence[Any]]
@@ -31,6 +32,8 @@ class Context:
     pairings: dict[tuple[int, Radii], Pairing] = field(default_factory=dict)
     is_cut: bool = False
     """Whether a subset stood for a set that is too large to compare in pairs."""
+    pair_values: dict[str, np.ndarray] = field(default_factory=dict)
+    """By paired metric, its value for each of `paired.chosen`; NaN where there is none."""
     _own: dict[tuple[int, int], tuple[Cloud, Within]] = field(default_factory=dict)
 
     @property
@@ -42,6 +45,11 @@ class Context:
     def search(self) -> CopySearch:
         assert self.real.search
         return self.real.search
+
+    @property
+    def paired(self) -> "PairedSets":
+        assert self.real.paired
+        return self.real.paired
 
     @cached_property
     def suspects(self) -> Suspects | Undefined:

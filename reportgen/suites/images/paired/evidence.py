@@ -11,7 +11,7 @@ GAIN = 4
 class WorstPair(Record):
     sample: str
     reference: str
-    values: dict[str, float]
+    scores: dict[str, float]
     """By metric key, where the pair has one."""
     mean_difference: float
     """The sample less the reference picture, in levels of 255: a shift in brightness."""
