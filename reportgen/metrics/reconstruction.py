@@ -57,7 +57,7 @@ def _band(window: Window, length: int) -> np.ndarray:
     """The matrix that takes `length` values to their weighted mean in each window."""
     weights = np.divide(window.weights, sum(window.weights))
     shape = length, length - window.side + 1
-    return sum(weight * np.eye(*shape, -shift) for shift, weight in enumerate(weights)).astype(np.float32)
+    return np.sum([weight * np.eye(*shape, -shift) for shift, weight in enumerate(weights)], axis=0).astype(np.float32)
 
 
 def _local_means(planes: np.ndarray, window: Window) -> np.ndarray:

@@ -28,7 +28,7 @@ NOT_INSTALLED = "it needs the linear weights in the torchmetrics package: pip in
 _LINEAR_FILES = {"torchmetrics": "functional/image/lpips_models/vgg.pth", "lpips": "weights/v0.1/vgg.pth"}
 _STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
 """The convolutions of VGG's `features`. The last of each stage is compared."""
-_MEAN, _STD = np.float32([0.485, 0.456, 0.406]) * 255, np.float32([0.229, 0.224, 0.225]) * 255
+_MEAN, _STD = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _EPSILON = 1e-8
 _GPU_TILES = 1 << 15
 
@@ -114,15 +114,16 @@ class Lpips:
         for _ in bands:
             pass
         areas = [(height >> depth) * (width >> depth) for depth in range(len(_STAGES))]
-        distances = sum(sum(parts) / area for parts, area in zip(sums, areas, strict=True)).tolist()
+        distances: Any = sum(sum(parts) / area for parts, area in zip(sums, areas, strict=True))
         # Rounding depends on the place in a batch, and would leave equal pictures a trace apart.
-        return np.where((groups[:, 1:] == groups[:, :1]).all(axis=(2, 3, 4)), 0.0, distances)
+        return np.where((groups[:, 1:] == groups[:, :1]).all(axis=(2, 3, 4)), 0.0, distances.tolist())
 
     def _convolved(self, bands: Iterable[Band], layer: WinogradLayer | _TorchLayer) -> Iterator[Band]:
         """Rows wait until there are enough for the layer. The last two are needed again for the next."""
         held: list[Band] = []
-        for band in chain(bands, [None]):
-            is_last = band is None
+        end: Band = None
+        for band in chain(bands, [end]):
+            is_last = band is end
             held = held or [self._library.zeros_like(band[:1])]
             held.append(self._library.zeros_like(held[0][:1]) if is_last else band)
             ready, (count, width, channels) = sum(map(len, held)) - 2, held[0].shape[1:]

@@ -42,7 +42,7 @@ class Join:
         spare = (entry.name for entry in samples if not (entry.problem or entry.position in taken))
         faults = misfits | dict.fromkeys(spare, "it matches no single reference picture")
         obstacle = None if is_usable.any() else _obstacle(reference, samples, bool(partners), misfits, rule)
-        likeness = alignment((reference[at], samples[partner[at]]) for at in np.flatnonzero(is_usable))
+        likeness = alignment((reference[at], samples[partner[at]]) for at in np.flatnonzero(is_usable).tolist())
         return cls(partner, is_usable, is_identical, faults, rule, likeness, obstacle)
 
 

@@ -13,12 +13,14 @@ from reportgen.inputs.samples import ImageSet, Sample
 
 def in_order(images: ImageSet, positions: Sequence[int]) -> Iterator[Sample]:
     """The samples at distinct positions, from one pass over the set. Those that come too early wait on disk."""
-    stream, waiting = samples_at(images, positions), {}
+    stream = samples_at(images, positions)
+    waiting: dict[int, int] = {}
     with tempfile.TemporaryFile(dir=cache_folder("samples")) as file:
         for wanted in positions:
             if wanted in waiting:
                 file.seek(waiting.pop(wanted))
-                yield Sample(*pickle.load(file), reading=images.reading)
+                name, data = pickle.load(file)
+                yield Sample(name, data, reading=images.reading)
                 continue
             for position, sample in stream:
                 if position == wanted:
