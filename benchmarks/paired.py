@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from torchmetrics.functional import image as peer
 
 from reportgen.metrics.reconstruction import psnr, ssim
-from reportgen.networks.lpips import Lpips, LpipsWeights, lpips_weights
+from reportgen.networks.lpips import CPU_BATCH_PIXELS, Lpips, LpipsWeights, lpips_weights
 
-PAIRS = {32: (2048, 256), 256: (64, 4), 1024: (4, 1)}
-"""By side: for PSNR and SSIM, and for LPIPS, where they make one of the suite's batches."""
+PAIRS = {32: (2048, 128), 256: (32, 2), 1024: (2, 1)}
+"""By side: for PSNR and SSIM, and for LPIPS."""
 CANDIDATES = 4
 
 
@@ -77,6 +77,11 @@ def main() -> None:
     weights = lpips_weights()
     assert weights
     network, their_network = Lpips(weights), torchmetrics_lpips(weights)
+
+    def lpips(groups: np.ndarray) -> np.ndarray:
+        size = max(1, CPU_BATCH_PIXELS // groups[0, ..., 0].size)
+        return np.concatenate([network(groups[start : start + size]) for start in range(0, len(groups), size)])
+
     options: dict[str, Any] = {"data_range": 1.0, "reduction": "none"}
     pixel_metrics = {
         "psnr": (
@@ -93,5 +98,7 @@ def main() -> None:
             for side, (count, _) in PAIRS.items():
                 compare(label, *functions, groups_of(side, count), repeats=5 if label == "psnr" else 2)
         for side, (_, count) in PAIRS.items():
-            compare("lpips", network, their_network, groups_of(side, count), repeats=1)
-        compare(f"lpips of {CANDIDATES} candidates", network, their_network, groups_of(256, 1, CANDIDATES), repeats=1)
+            compare("lpips", lpips, their_network, groups_of(side, count), repeats=1 if side > 256 else 2)
+        for side, count in ((32, 50), (256, 1)):
+            groups = groups_of(side, count, CANDIDATES)
+            compare(f"lpips of {CANDIDATES} candidates", lpips, their_network, groups, repeats=1)

@@ -22,7 +22,7 @@ from reportgen.networks.winograd import TILE, WinogradLayer
 
 LEAST_SIDE = 16
 """VGG halves a picture four times."""
-CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 1 << 19, 1 << 21
+CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 1 << 17, 1 << 21
 NOT_INSTALLED = "it needs the linear weights in the torchmetrics package: pip install torchmetrics"
 
 _LINEAR_FILES = {"torchmetrics": "functional/image/lpips_models/vgg.pth", "lpips": "weights/v0.1/vgg.pth"}

@@ -69,7 +69,7 @@ class WinogradLayer:
         kernel = (_OF_KERNEL @ kernel.transpose(2, 3, 1, 0).reshape(9, -1)).reshape(-1, inputs, self._channels)
         self._constants = {"of_input": _OF_INPUT, "kernel": kernel, "to_output": _TO_OUTPUT, "bias": bias}
         self._session = _session()
-        self.tiles_at_once = max(128, self._channels)
+        self.tiles_at_once = max(128, self._channels // 2)
         """A large kernel comes from main memory, which only many tiles repay."""
 
     def __call__(self, padded: np.ndarray) -> np.ndarray:

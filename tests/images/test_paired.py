@@ -100,6 +100,11 @@ def test_leaving_out_the_hardest_picture_wins_nothing(fault):
     assert any(hardest.name in text for text in alone.sections[0].cautions)
 
 
+def test_a_gap_in_an_array_is_pointed_out():
+    cautions = measure(REAL, {"made": np.delete(MADE, 21, 0)}).sections[0].cautions
+    assert any("misalign every later pair: made (23 for 24)" in text for text in cautions)
+
+
 def test_sets_that_cannot_be_paired_get_one_message():
     larger = REAL.repeat(2, axis=1).repeat(2, axis=2)
     with pytest.raises(InputError, match=r"it is 24×24, and its reference picture is 48×48.*--fit-reference"):

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.core.text import listed
 from reportgen.suites.images.paired.joining import NONE, Join
+from reportgen.suites.images.paired.matching import BY_POSITION
 from reportgen.suites.images.paired.sets import PairedSets
 from reportgen.suites.recorder import Recorder
 
@@ -32,7 +33,7 @@ def check_pairs(paired: PairedSets, recorder: Recorder) -> None:
             _hold_for_omissions(name, given.label, join, paired, recorder)
             for sample, cause in join.faults.items():
                 recorder.problem(given.label, sample, cause)
-            for caution, detail in _doubts(join).items():
+            for caution, detail in _doubts(join, given.count).items():
                 found[caution].setdefault(name, detail)
     for caution, details in found.items():
         recorder.caution(caution.format(listed([f"{name} ({own})" for name, own in details.items()], most=_NAMED)))
@@ -55,13 +56,16 @@ def _hold_for_omissions(name: str, label: str, join: Join, paired: PairedSets, r
                 recorder.problem(label, picture, "this reference picture has no reconstruction")
 
 
-def _doubts(join: Join) -> Mapping[str, str]:
+def _doubts(join: Join, samples: int) -> Mapping[str, str]:
     """Each caution, with a place for the candidates, and what it says of this one."""
     doubts, count = {}, int(join.is_usable.sum())
     if join.faults:
         doubts["Samples that match no reference picture in name and size are in no pair: {}."] = listed(
             list(join.faults), most=_NAMED
         )
+    if count and join.rule == BY_POSITION and samples != len(join.partner):
+        caution = "Arrays of unequal length are paired from the start, and a gap would misalign every later pair: {}."
+        doubts[caution] = f"{samples:,} for {len(join.partner):,}"
     if count >= _LEAST_JUDGED and join.alignment < _LEAST_ALIGNMENT:
         caution = "The pairs may be misaligned, since samples look about as much like other reference pictures as like "
         doubts[caution + "their own: {}."] = f"paired {join.rule}"

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from reportgen.inputs.listings import Entry
-from reportgen.suites.images.paired.matching import alignment, match
+from reportgen.suites.images.paired.matching import BY_NAME, alignment, match
 
 NONE = -1
 
@@ -59,7 +59,7 @@ def _obstacle(
         return f"no sample has the size of its reference picture ({name}: {cause}); {advice}"
     if has_partners:
         return "no pair is readable"
-    if rule == "by name":
+    if rule == BY_NAME:
         return f"no sample has the name of one reference picture (such as {samples[0].name}, and {reference[0].name})"
     return (
         f"files and an array pair by position, but there are {len(samples):,} samples for {len(reference):,} pictures"

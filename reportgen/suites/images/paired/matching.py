@@ -14,6 +14,7 @@ from reportgen.inputs.listings import Entry
 from reportgen.inputs.outlines import normalised, stacked
 from reportgen.inputs.pictures import SUFFIXES
 
+BY_NAME, BY_POSITION = "by name", "by position"
 _EXTENSION = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})(?=$|[.#])", re.IGNORECASE)
 _WORD = re.compile(r"x\d+|\d+|(?:(?!x\d)[^\W\d_])+")
 """A scale such as the x4 of `0801x4`, a number, or letters."""
@@ -32,10 +33,10 @@ class Match(NamedTuple):
 
 def match(reference: Sequence[Entry], samples: Sequence[Entry]) -> Match:
     if _has_names(reference) and _has_names(samples):
-        return Match(_by_name(*([entry.name for entry in side] for side in (reference, samples))), "by name")
+        return Match(_by_name(*([entry.name for entry in side] for side in (reference, samples))), BY_NAME)
     if _has_names(reference) or _has_names(samples):
         return _files_with_array(reference, samples)
-    return Match({position: position for position in range(min(len(reference), len(samples)))}, "by position")
+    return Match({position: position for position in range(min(len(reference), len(samples)))}, BY_POSITION)
 
 
 def alignment(pairs: Iterable[tuple[Entry, Entry]]) -> float:
@@ -160,4 +161,4 @@ def _files_with_array(reference: Sequence[Entry], samples: Sequence[Entry]) -> M
     def merit(way: Match) -> tuple[int, float]:
         return len(way.partners), alignment((reference[at], samples[own]) for at, own in sorted(way.partners.items()))
 
-    return max(ways, key=merit, default=Match({}, "by position"))
+    return max(ways, key=merit, default=Match({}, BY_POSITION))
