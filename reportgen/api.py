@@ -290,6 +290,7 @@ def synthesis(
     size: int | None = None,
     invert: bool | None = None,
     starts: int | None = None,
+    keep_noise: bool | None = None,
     pixel_range: tuple[float, float] | None = None,
     gates: Gates | None = None,
     baseline: PathLike | None = None,

@@ -32,7 +32,8 @@ def changes_between(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
 
 def is_candidate_input(key: str) -> bool:
     """What is judged, and people's votes on it: they come after the lock, and differ between runs that compare."""
-    return key.startswith("votes.") or (key.startswith("candidates.") and (".path." in key or key.endswith(".folder")))
+    is_judged = ".path." in key or key.endswith(".folder") or ".lora" in key
+    return key.startswith("votes.") or (key.startswith("candidates.") and is_judged)
 
 
 def hash_entries(section: str, inputs: list[InputRecord], weights: list[WeightsRecord]) -> dict[str, Any]:

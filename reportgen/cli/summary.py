@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from reportgen.core.applicable import applicable
 from reportgen.core.results import Results, Section
 from reportgen.core.text import one_line
 from reportgen.report.decisions import decisions_of, section_label
@@ -26,9 +27,7 @@ def _table(title: str, *headers: str) -> Table:
 
 
 def _measurements(results: Results, section: Section, names: list[str]) -> Table:
-    found = {
-        (m.metric, m.encoder, m.candidate): m for m in results.select(section=section.name) if m.candidate in names
-    }
+    found = {(m.metric, m.encoder, m.candidate): m for m in applicable(results, section) if m.candidate in names}
     has_encoder = any(encoder for _, encoder, _ in found)
     table = _table(section_label(results, section), "metric", *["encoder"] * has_encoder, *names)
     for metric, encoder in SectionTables(results, section).columns:

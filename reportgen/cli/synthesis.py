@@ -23,6 +23,7 @@ from reportgen.cli.suite_commands import measuring_options, run_suite, show_sour
 @click.option("--size", type=int, metavar="N", help="Resize the longer side to N pixels.  [default: at most 256]")
 @click.option("--invert", metavar="yes|no", help="Use max − x.  [default: for grey 28×28 targets]")
 @click.option("--starts", type=int, metavar="N", help="Runs from different noise for each target.  [default: 1]")
+@click.option("--keep-noise", is_flag=True, help="Turn off the fading blur that clears leftover noise.")
 @pixel_range_option
 @show_sources_option
 @measuring_options

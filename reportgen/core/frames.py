@@ -4,6 +4,7 @@ import html
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from reportgen.core.applicable import applicable
 from reportgen.core.decisions import decide_all
 from reportgen.core.intervals import shown_interval
 from reportgen.core.results import Results, Section
@@ -39,7 +40,7 @@ def _table(results: Results, section: Section) -> "pandas.DataFrame":
     import pandas
 
     rows: dict[str, dict[str, str]] = {candidate.name: {} for candidate in section.candidates}
-    for found in results.select(section=section.name):
+    for found in applicable(results, section):
         row = rows[found.candidate]
         error = f" ± {found.standard_error:.2g}" if found.standard_error else ""
         key = f"{found.metric}[{found.encoder}]" if found.metric in row else found.metric

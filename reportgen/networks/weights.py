@@ -15,6 +15,7 @@ from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.progress import log, progress
 from reportgen.core.results import WeightsRecord
 from reportgen.core.watching import Watch
+from reportgen.networks.hub_access import refusal
 from reportgen.networks.unreachable import UnreachableError, unless_unreachable
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ def hub_file(repository: str, file_name: str = SAFETENSORS) -> Path:
             log.info("Downloading %s of %s", file_name, repository)
             return Path(hf_hub_download(repository, file_name))
     except Exception as error:  # The hub client passes on its HTTP library's errors.
-        cause = error if isinstance(error, UnreachableError) else type(error).__name__
+        cause = error if isinstance(error, UnreachableError) else refusal(repository, error) or type(error).__name__
         raise WeightsUnavailableError(
             f"cannot download https://huggingface.co/{repository}/resolve/main/{file_name} ({cause}); "
             f"fetch it elsewhere and put it at {manual_path(repository, file_name)}"

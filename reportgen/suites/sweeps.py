@@ -17,7 +17,7 @@ from reportgen.inputs.sources import Source
 
 MOST_CANDIDATES = 500
 """Of one sweep. More is most likely a field that matches single pictures."""
-LISTABLE = ("scheduler", "steps", "guidance_scale")
+LISTABLE = ("scheduler", "steps", "guidance_scale", "lora_scale")
 DRAW = "draw"
 """The field whose matches are draws of one candidate."""
 

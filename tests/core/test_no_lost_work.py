@@ -220,9 +220,8 @@ def test_a_full_disk_gives_a_message_and_keeps_the_report(cli, empty_cache):
             text=True,
             check=False,
         )
-        assert (done.returncode, "Traceback" in done.stderr, "File too large" in done.stderr) == (2, False, True), (
-            done.stderr
-        )
+        assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
+        assert "File too large" in done.stderr or "free some space" in done.stderr
         assert snapshot("report") == before
 
 

@@ -23,6 +23,7 @@ from reportgen.core.params import name_of
 from reportgen.core.results import MODEL_ORIGINS, Check, Measurement
 from reportgen.inputs.code import Code
 from reportgen.inputs.pixel_ranges import StatedRange
+from reportgen.inputs.prompt_files import PromptSource
 from reportgen.inputs.reading import Reading
 from reportgen.inputs.sources import Source
 from reportgen.metrics.pairs import Radii
@@ -164,7 +165,7 @@ class Settings(SuiteSettings, _ListsMetrics):
     """Resize and centre-crop the reference, and any training and holdout set, to the samples' size."""
     class_names: list[str] | dict[str, str] = Field(default_factory=list)
     """Names for the labels 0, 1, 2 and so on, or a mapping from each label to its name."""
-    prompts: Source | None = None
+    prompts: PromptSource | None = None
     """The prompts of the candidates' pictures: a list with one on each line, a table, or COCO's captions."""
     paired: bool = False
     """Each sample rebuilds one reference picture: the one of its name, or at its position in an array."""
@@ -329,6 +330,7 @@ class Settings(SuiteSettings, _ListsMetrics):
 
     def named_metrics(self) -> list[str]:
         named = {*super().named_metrics(), *(c if isinstance(c, str) else c.metric.key for c in self.metrics)}
+        named |= {"clip_score"} if self.prompts else set()
         return [key for key in self.catalog if key in named]
 
     def obstacle(self, metric: Metric) -> str | None:
