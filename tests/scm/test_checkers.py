@@ -41,6 +41,15 @@ def read(family, pixels):
     return dict(zip((*checker.limits, *checker.facts), checker.read(pixels).values, strict=True))
 
 
+def faults(kind, pixels, rule):
+    checker = CHECKERS[kind]
+    return [fault for fault in checker.read(pixels).faults(checker.limits) if fault.rule == rule]
+
+
+def marks_of(kind, pixels, rule):
+    return CHECKERS[kind].marks(pixels, faults(kind, pixels, rule))
+
+
 def broken(family, pixels):
     found = read(family, pixels)
     return {rule for rule, limit in CHECKERS[family.split()[0]].limits.items() if found[rule] > limit}
@@ -97,7 +106,8 @@ def test_pictures_of_nothing_are_invalid_and_can_be_marked(kind, random):
         assert broken(kind, pixels)
         for rule in broken(kind, pixels):
             assert np.isfinite(read(kind, pixels)[rule])
-            assert CHECKERS[kind].marks(pixels, rule, CHECKERS[kind].limits[rule]).shape == (256, 256)
+            assert faults(kind, pixels, rule)
+            assert marks_of(kind, pixels, rule).shape == (256, 256)
 
 
 def test_morans_i_is_the_textbook_sum(random):
@@ -151,19 +161,19 @@ def test_marks_fall_on_the_broken_place(random):
     pixels = rules.flag(random, MASKS, which=0)
     row, column = np.argwhere(MASKS[0])[5] * 16
     pixels[row : row + 16, column : column + 16] = 60
-    marks = CHECKERS["flags"].marks(pixels, "pattern", 0)
+    marks = marks_of("flags", pixels, "pattern")
     assert marks[row : row + 16, column : column + 16].all() and np.count_nonzero(marks) == 256
 
     grid = rules.layout(random)
     row, column = np.argwhere(grid == "Y")[0]
     grid[row, column] = "H"
-    marks = CHECKERS["alphabet"].marks(rules.alphabet(random, TILES, grid=grid), "pairs", 0)
+    marks = marks_of("alphabet", rules.alphabet(random, TILES, grid=grid), "pairs")
     assert np.argwhere(marks[::32, ::32]).tolist() == [[row, column - 1]]
 
     pixels = rules.voronoi(random, 1, count=16)
     cell = pixels == np.unique(pixels)[8]
     pixels[cell] += (np.nonzero(cell)[1] // 6 % 64).astype(np.uint8)
-    marks = CHECKERS["voronoi"].marks(pixels, "flat_shading", 1) > 0
+    marks = marks_of("voronoi", pixels, "flat_shading") > 0
     assert marks[cell].mean() > 0.9 and marks[~cell].mean() < 0.02
 
 

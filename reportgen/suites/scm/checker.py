@@ -1,7 +1,7 @@
 """What the checkers of the three families have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -15,11 +15,31 @@ Columns = Mapping[str, np.ndarray]
 """Scores and facts by name, with a value for each image that could be judged."""
 
 
+WHOLE_IMAGE = "the whole image"
+
+
+class Fault(NamedTuple):
+    """One breach of a rule, in words."""
+
+    rule: str
+    where: str
+    found: str
+    required: str
+    places: Sequence[int] = ()
+    """The tiles or cells to outline."""
+
+
 class Reading(NamedTuple):
     values: tuple[float | np.number, ...]
     """A score for each rule, then the checker's facts. A rule is kept while its score is at most its limit."""
     signature: np.ndarray
     """A few bytes that a repeat of the image shares, even through slight noise or blur."""
+    explain: Callable[[str, float], Iterable[Fault]]
+    """From a broken rule and its limit to the faults, the gravest first where they differ."""
+
+    def faults(self, limits: Mapping[str, float]) -> list[Fault]:
+        broken = (rule for (rule, limit), score in zip(limits.items(), self.values, strict=False) if score > limit)
+        return [fault for rule in broken for fault in self.explain(rule, limits[rule])]
 
 
 class Checker(ABC):
@@ -38,8 +58,8 @@ class Checker(ABC):
     def read(self, pixels: np.ndarray) -> Reading: ...
 
     @abstractmethod
-    def marks(self, pixels: np.ndarray, rule: str, limit: float) -> np.ndarray:
-        """A map of the places that break a rule: 0, or a number for each place."""
+    def marks(self, pixels: np.ndarray, faults: Sequence[Fault]) -> np.ndarray:
+        """A map of the faults' places: 0, or a number for each place."""
 
     def class_counts(self, columns: Columns) -> np.ndarray:
         found = columns["class"].astype(int)
@@ -68,10 +88,18 @@ def assemble(tiles: np.ndarray) -> np.ndarray:
     return tiles.reshape(count, count, SIDE // count, -1).swapaxes(1, 2).reshape(SIDE, SIDE)
 
 
-def numbered(marked: np.ndarray) -> np.ndarray:
-    """The map of marks for one flag per tile."""
-    numbers = np.where(marked.ravel(), np.arange(1, marked.size + 1), 0)
-    return assemble(numbers.repeat(SIDE * SIDE // marked.size).reshape(marked.size, -1))
+def tile_at(number: int, count: int) -> str:
+    """The position of a tile in a grid of `count` a side."""
+    return f"row {number // count + 1}, column {number % count + 1}"
+
+
+def tile_marks(faults: Sequence[Fault], count: int, joined: str = "") -> np.ndarray:
+    """The map of marks for a grid. A fault of the rule `joined` gets one outline round all its tiles."""
+    numbers = np.zeros(count * count, np.uint16)
+    for index, fault in sorted(enumerate(faults), key=lambda item: item[1].rule != joined):
+        places = np.array(fault.places, int)
+        numbers[places] = count * count + index + 1 if fault.rule == joined else places + 1
+    return numbers.reshape(count, count).repeat(SIDE // count, axis=0).repeat(SIDE // count, axis=1)
 
 
 def to_pixels(values: np.ndarray) -> np.ndarray:

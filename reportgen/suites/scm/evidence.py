@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from reportgen.core.results import Record
 from reportgen.core.store import SavedSection
 from reportgen.suites.scm.kinds import Kind
@@ -42,6 +44,12 @@ class ReferenceSet(Ensemble):
     rates: Rates
 
 
+class FaultRow(Record):
+    where: str
+    found: str
+    required: str
+
+
 class WorstImage(Record):
     file: str
     name: str
@@ -49,6 +57,9 @@ class WorstImage(Record):
     score: float
     """A number of mistakes, or a multiple of the rule's tolerance."""
     tally: int
+    faults: list[FaultRow] = Field(default_factory=list)
+    """The first few against that rule."""
+    fault_count: int = 0
 
 
 class CandidateSet(Ensemble):
@@ -88,6 +99,11 @@ class Evidence(Record):
         return ["valid", *self.rules]
 
     @property
+    def numbers(self) -> dict[str, int]:
+        """By name, a set's place in `sets`, which its files are named after."""
+        return {found.name: number for number, found in enumerate(self.sets)}
+
+    @property
     def judged_sets(self) -> list[CandidateSet]:
         return [found for found in self.sets if found.judged]
 
@@ -98,6 +114,8 @@ class Evidence(Record):
 
 @dataclass(frozen=True)
 class Findings:
+    broken: dict[str, list[tuple[str, float]]]
+    """By set, the rules that it breaks and the share of its images that do, the commonest first."""
     has_real_fid: bool
     """Whether the table of FID shows what real images score."""
     lowest_rate: float
@@ -107,12 +125,20 @@ class Findings:
     """The 95% upper bound on the failure rate, had every image of the first set been valid."""
 
 
+def _broken_rules(saved: SavedSection[Evidence], name: str) -> list[tuple[str, float]]:
+    rates = ((rule, saved.value(name, rule)) for rule in saved.evidence.rules)
+    return sorted(
+        ((rule, 1 - rate) for rule, rate in rates if rate is not None and rate < 1), key=lambda item: -item[1]
+    )
+
+
 def findings(saved: SavedSection[Evidence]) -> Findings:
     evidence, first = saved.evidence, saved.evidence.sets[0].name
     rates = [saved.value(first, rule) or 0.0 for rule in evidence.rules]
     valid = saved.find(first, "valid")
     real = [saved.value(candidate.name, "fid") for candidate in saved.section.candidates if candidate.origin == "real"]
     return Findings(
+        broken={found.name: _broken_rules(saved, found.name) for found in evidence.sets},
         has_real_fid=any(fid is not None for fid in (*real, evidence.fid and evidence.fid.baseline)),
         lowest_rate=min(rates),
         product_of_rates=math.prod(rates),

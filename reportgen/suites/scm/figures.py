@@ -5,33 +5,37 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
+from reportgen.core.decisions import best_few
 from reportgen.core.intervals import interval_of
 from reportgen.core.store import SavedSection
-from reportgen.suites.drawing import INK, MUTED, Chart, legend_below, new_figure, series_style, short
+from reportgen.suites.drawing import INK, MUTED, Chart, labels, legend_below, new_figure, series_style
 from reportgen.suites.scm.evidence import CandidateSet, Evidence
-
-_MOST_SETS = 8
 
 
 def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
-    sets = saved.evidence.sets[:_MOST_SETS]
-    note = f" The first {_MOST_SETS} sets are drawn." if len(saved.evidence.sets) > _MOST_SETS else ""
-    yield _overview(saved, sets, note)
+    by_name = {found.name: found for found in saved.evidence.sets}
+    sets, names = [by_name[name] for name in best_few(saved.results, saved.section)], labels(by_name)
+    note = (
+        f" Drawn are {len(sets)} of the {len(by_name)} sets, from the top of the ranking."
+        if len(by_name) > len(sets)
+        else ""
+    )
+    yield _overview(saved, sets, names, note)
     if any(found.judged for found in sets):
-        yield _ensemble(saved.evidence, sets, note)
+        yield _ensemble(saved.evidence, sets, names, note)
 
 
-def _overview(saved: SavedSection[Evidence], sets: list[CandidateSet], note: str) -> Chart:
+def _overview(saved: SavedSection[Evidence], sets: list[CandidateSet], names: dict[str, str], note: str) -> Chart:
     rules = [*saved.evidence.rules, "valid"]
     series = []
     for index, found in enumerate(sets):
         measured = [rate for rule in rules if (rate := saved.find(found.name, rule))]
         # Draws that share samples give no interval.
         rates = [(rate.value, *(interval_of(rate) or (rate.value, rate.value))) for rate in measured]
-        series.append((short(found.name), series_style(index), rates))
+        series.append((names[found.name], series_style(index), rates))
     if reference := saved.evidence.reference:
         rates = [reference.rates[rule] for rule in rules]
-        series.append(("reference", {"color": MUTED, "marker": "o", "markerfacecolor": "none"}, rates))
+        series.append(("the reference", {"color": INK, "marker": "*", "markersize": 7}, rates))
     figure, axes = new_figure(height=0.7 + len(rules) * (0.2 + 0.08 * len(series)))
     for place, (label, style, rates) in enumerate(series):
         value, low, high = np.array(rates).T
@@ -52,7 +56,7 @@ def _overview(saved: SavedSection[Evidence], sets: list[CandidateSet], note: str
     )
 
 
-def _ensemble(evidence: Evidence, sets: list[CandidateSet], note: str) -> Chart:
+def _ensemble(evidence: Evidence, sets: list[CandidateSet], names: dict[str, str], note: str) -> Chart:
     figure, (whole, single) = new_figure(height=4.2, rows=2)
     places, legal = np.arange(len(evidence.classes)), evidence.tally.legal
     whole.hlines(evidence.expected, places - 0.42, places + 0.42, color=INK, linewidth=1, label="by the rules")
@@ -61,7 +65,7 @@ def _ensemble(evidence: Evidence, sets: list[CandidateSet], note: str) -> Chart:
         if found.judged:
             style = {"linestyle": "none", **series_style(index)}
             offset = 0.7 * ((index + 0.5) / len(sets) - 0.5)
-            whole.plot(places + offset, found.shares, label=short(found.name), **style)
+            whole.plot(places + offset, found.shares, label=names[found.name], **style)
             values, counts = np.array(found.tally).T
             single.plot(values, counts / found.judged, markersize=4, **style)
     is_alphabet = evidence.kind == "alphabet"

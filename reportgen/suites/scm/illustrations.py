@@ -11,11 +11,12 @@ from reportgen.inputs.samples import ImageSet
 from reportgen.inputs.thumbnails import contact_sheet
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.scm.context import Draw
-from reportgen.suites.scm.evidence import WorstImage
+from reportgen.suites.scm.evidence import FaultRow, WorstImage
 from reportgen.suites.scm.judging import worst_rows
-from reportgen.suites.scm.reading import images_at
+from reportgen.suites.scm.reading import Readings, images_at
 
 _MARK = (255, 140, 0)
+_PICTURES, _FAULTS_OF_A_PICTURE = 4, 3
 _FRACTIONAL = {"intensity", "texture", "shade_order", "flat_shading", "legible", "morans_i", "correlation", "noise"}
 
 
@@ -31,19 +32,19 @@ def overlay(pixels: np.ndarray, marks: np.ndarray) -> Image.Image:
 def save_pictures(recorder: Recorder, index: int, images: ImageSet, draw: Draw) -> list[WorstImage]:
     """Save a random sample of the images, and the worst ones with overlays."""
     readings, checker, limits = draw.readings, draw.checker, draw.limits
-    count = 4 if len(recorder.section.candidates) <= 8 else 2  # Keeps the page light.
-    worst = worst_rows(readings, limits, count)
-    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:count].tolist()
+    worst = worst_rows(readings, limits, _PICTURES)
+    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:_PICTURES].tolist()
     pixels = dict(images_at(images, [*drawn, *(int(readings.positions[row]) for row, _ in worst)]))
     is_repeat = [bool(draw.repeated[row]) for row in np.searchsorted(readings.positions, list(pixels))]
-    pixels = dict(compress(pixels.items(), recorder.may_show(list(pixels.values()), is_repeat)))
-    if pictures := [pixels[position] for position in drawn if position in pixels]:
-        recorder.picture(f"random-{index}.webp", contact_sheet(pictures, count, 192, 8), of=pictures, quality=50)
+    allowed = set(compress(pixels, recorder.may_show(list(pixels.values()), is_repeat)))
+    if pictures := [pixels[position] for position in drawn if position in allowed]:
+        recorder.picture(f"random-{index}.webp", contact_sheet(pictures, _PICTURES, 192, 8), of=pictures, quality=50)
     shown = []
     for rank, (row, rule) in enumerate(worst):
         position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
-        if position in pixels:
-            marks = checker.marks(pixels[position], rule, limits[rule])
+        faults = list(checker.read(pixels[position]).explain(rule, limits[rule]))
+        if position in allowed:
+            marks = checker.marks(pixels[position], faults)
             recorder.picture(file, overlay(pixels[position], marks), of=[pixels[position]], quality=60)
         shown.append(
             WorstImage(
@@ -52,6 +53,10 @@ def save_pictures(recorder: Recorder, index: int, images: ImageSet, draw: Draw) 
                 rule=rule,
                 score=readings.columns[rule][row] / (limits[rule] or 1),
                 tally=int(readings.columns[checker.tally[0]][row]),
+                faults=[
+                    FaultRow(where=f.where, found=f.found, required=f.required) for f in faults[:_FAULTS_OF_A_PICTURE]
+                ],
+                fault_count=len(faults),
             )
         )
     return shown
@@ -75,3 +80,10 @@ def image_table(draw: Draw) -> dict[str, list[Any]]:
         table["repeats"] = whole_set(draw.repeated)
     table["problem"] = [readings.problems.get(position) for position in range(len(readings.names))]
     return table
+
+
+def fault_table(readings: Readings) -> dict[str, list[str]]:
+    """A row for every fault that was described."""
+    keys = ("rule", "where", "found", "required")
+    columns = {key: [getattr(fault, key) for _, fault in readings.faults] for key in keys}
+    return {"image": [readings.names[position] for position, _ in readings.faults], **columns}

@@ -22,10 +22,10 @@ from reportgen.suites.scm.context import Draw
 from reportgen.suites.scm.evidence import CandidateSet, Ensemble, Evidence, PatternSource, Rates, ReferenceSet, Tally
 from reportgen.suites.scm.families import make_checker
 from reportgen.suites.scm.features import record_fid
-from reportgen.suites.scm.illustrations import image_table, save_pictures
+from reportgen.suites.scm.illustrations import fault_table, image_table, save_pictures
 from reportgen.suites.scm.judging import learnt_limits
 from reportgen.suites.scm.kinds import SIDE
-from reportgen.suites.scm.reading import Readings, read_set
+from reportgen.suites.scm.reading import MOST_FAULTS, Readings, read_set
 from reportgen.suites.scm.settings import Settings
 
 _SOUND_REFERENCE = 0.9
@@ -70,7 +70,7 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     for index, (candidate, by_source) in enumerate(zip(settings.candidates, sets, strict=True)):
         draws = []
         for number, (source, images) in enumerate(list(by_source.items())):
-            readings = read_set(images, checker)
+            readings = read_set(images, checker, limits)
             _describe_set(recorder, draw_role(candidate.name, number), images, readings)
             if recorder.checks.is_new_draw(candidate.name, sample_ids(readings.keys)):
                 draws.append(Draw(readings, checker, limits, training))
@@ -110,7 +110,7 @@ def _record_patterns(settings: Settings, recorder: Recorder, checker: Checker) -
 
 
 def _record_reference(settings: Settings, recorder: Recorder, draw: Draw) -> ReferenceSet:
-    _list_images(recorder, draw, "reference", "images-reference")
+    _list_images(recorder, draw, "reference", "reference")
     if (valid := draw.kept["valid"].mean()) < _SOUND_REFERENCE:
         recorder.caution(
             f"Only {valid:.0%} of the reference's own images keep the {settings.kind} rules. "
@@ -135,13 +135,16 @@ def _record_candidate(
                 "or its patterns (--patterns)."
             )
         if len(draws) > 1:
-            _list_images(recorder, draw, f"{name}, draw {number}", f"images-{index}-{number}")
+            _list_images(recorder, draw, f"{name}, draw {number}", f"{index}-{number}")
         else:
-            _list_images(recorder, draw, name, f"images-{index}")
+            _list_images(recorder, draw, name, str(index))
 
 
-def _list_images(recorder: Recorder, draw: Draw, owner: str, table: str) -> None:
-    recorder.table(table, f"Every image of {owner}", image_table(draw))
+def _list_images(recorder: Recorder, draw: Draw, owner: str, number: str) -> None:
+    recorder.table(f"images-{number}", f"Every image of {owner}", image_table(draw))
+    if count := len(draw.readings.faults):
+        which = "Every fault" if count < MOST_FAULTS else f"The first {count:,} faults"
+        recorder.table(f"faults-{number}", f"{which} of {owner}, with positions", fault_table(draw.readings))
     for position, cause in draw.readings.problems.items():
         recorder.problem(owner, draw.readings.names[position], cause)
 

@@ -1,7 +1,8 @@
 """Reading a set of images through a checker, keeping a few numbers from each and none of its pixels."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -12,10 +13,12 @@ from reportgen.core.progress import progress
 from reportgen.inputs.listings import samples_at
 from reportgen.inputs.pictures import UnreadableError
 from reportgen.inputs.samples import ImageSet, Sample
-from reportgen.suites.scm.checker import Checker, Columns, Reading
+from reportgen.suites.scm.checker import Checker, Columns, Fault
 from reportgen.suites.scm.kinds import SIDE
 
 _BATCH = 32
+MOST_FAULTS = 50_000
+"""Once a set has this many faults, those of its later images are counted but not described."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Readings:
     """Of the images that were judged. `columns` and `signatures` have a row for each."""
     columns: Columns
     signatures: np.ndarray
+    faults: list[tuple[int, Fault]]
+    """With the position of their image. They have no places."""
 
     @property
     def keys(self) -> Iterator[bytes]:
@@ -55,12 +60,25 @@ def images_at(images: ImageSet, positions: Collection[int]) -> Iterator[tuple[in
             continue
 
 
-def read_set(images: ImageSet, checker: Checker) -> Readings:
-    def read(sample: Sample) -> Reading | str:
+class _Judged(NamedTuple):
+    """A reading without the pixels that its explanation holds on to."""
+
+    values: tuple[float | np.number, ...]
+    signature: bytes
+    faults: list[Fault]
+
+
+def read_set(images: ImageSet, checker: Checker, limits: Mapping[str, float] | None = None) -> Readings:
+    """With limits, the faults are described too."""
+    faults: list[tuple[int, Fault]] = []
+
+    def read(sample: Sample) -> _Judged | str:
         try:
-            return checker.read(pixels_of(sample))
+            reading = checker.read(pixels_of(sample))
         except UnreadableError as error:
             return str(error)
+        found = reading.faults(limits) if limits and len(faults) < MOST_FAULTS else []
+        return _Judged(reading.values, reading.signature.tobytes(), found)
 
     keys = (*checker.limits, *checker.facts)
     names: list[str] = []
@@ -72,7 +90,9 @@ def read_set(images: ImageSet, checker: Checker) -> Readings:
                 if isinstance(found, str):
                     problems[len(names)] = found
                 else:
-                    signatures += found.signature.tobytes()
+                    signatures += found.signature
+                    if len(faults) < MOST_FAULTS:
+                        faults += [(len(names), fault._replace(places=())) for fault in found.faults]
                 names.append(name)
             rows = [found.values for _, found in batch if not isinstance(found, str)]
             values.append(np.array(rows, float).reshape(-1, len(keys)))
@@ -85,4 +105,5 @@ def read_set(images: ImageSet, checker: Checker) -> Readings:
         positions,
         dict(zip(keys, np.concatenate(values).T, strict=True)),
         np.frombuffer(signatures, np.uint8).reshape(len(positions), width),
+        faults,
     )

@@ -1,13 +1,14 @@
 """The rules of the alphabet images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 from scipy import ndimage
 
 from reportgen.suites.scm.alphabet.letters import COUNTS, GRID, LETTERS, TILE, H, K, V, W, X, Y, Z, unit_vectors
-from reportgen.suites.scm.checker import Checker, Columns, Reading, cut, numbered
+from reportgen.suites.scm.checker import WHOLE_IMAGE, Checker, Columns, Fault, Reading, cut, tile_at, tile_marks
 
 _BLURS_ALLOWED = (0.0, 0.7, 1.1)
 _MISFIT_ALLOWED = 0.3
@@ -30,6 +31,41 @@ def _half_pairs(layout: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     grid = np.full((GRID + 2, GRID + 2), _UNREAD)
     grid[1:-1, 1:-1] = layout.reshape(GRID, GRID)
     return _BROKEN_ACROSS[grid[1:-1, :-1], grid[1:-1, 1:]], _BROKEN_DOWN[grid[:-1, 1:-1], grid[1:, 1:-1]]
+
+
+_PARTNERS = {
+    X: (0, 1, "to its right", "Y"),
+    Y: (0, -1, "to its left", "X"),
+    Z: (1, 0, "below it", "K, V or W"),
+    **dict.fromkeys((K, V, W), (-1, 0, "above it", "Z")),
+}
+"""By letter: the step down and across to its partner, that step in words, and the partner."""
+
+
+def _explain(layout: np.ndarray, misfit: np.ndarray, rule: str, limit: float) -> Iterator[Fault]:
+    if rule == "legible":
+        for tile in np.argsort(-misfit, kind="stable")[: np.count_nonzero(misfit > limit)].tolist():
+            found = f"a shape {misfit[tile]:.3g} tolerances from the nearest letter, {LETTERS[layout[tile]]}"
+            yield Fault(rule, tile_at(tile, GRID), found, f"at most {limit:.3g}", [tile])
+    elif rule == "letter_counts":
+        counts = np.bincount(layout, minlength=len(LETTERS))
+        for letter in np.flatnonzero(counts != COUNTS):
+            too_many = np.flatnonzero(layout == letter).tolist() if counts[letter] > COUNTS[letter] else []
+            name = LETTERS[letter]
+            yield Fault(rule, WHOLE_IMAGE, f"{counts[letter]} {name}", f"{COUNTS[letter]} {name}", too_many)
+    else:
+        yield from _lone_letters(layout.tolist())
+
+
+def _lone_letters(layout: list[int]) -> Iterator[Fault]:
+    for tile, letter in enumerate(layout):
+        if letter in _PARTNERS:
+            down, across, side, partners = _PARTNERS[letter]
+            row, column = tile // GRID + down, tile % GRID + across
+            beside = LETTERS[layout[row * GRID + column]] if 0 <= row < GRID and 0 <= column < GRID else "the edge"
+            if beside not in partners:
+                found = f"{LETTERS[letter]} with {beside} {side}"
+                yield Fault("pairs", tile_at(tile, GRID), found, f"{partners} {side}", [tile])
 
 
 class AlphabetChecker(Checker):
@@ -69,17 +105,11 @@ class AlphabetChecker(Checker):
         counts = np.bincount(layout, minlength=len(LETTERS))
         across, down = _half_pairs(layout)
         scores = (misfit.max(), np.abs(counts - COUNTS).sum() // 2, np.count_nonzero(across) + np.count_nonzero(down))
-        return Reading((*scores, np.count_nonzero(misfit > 1), *counts.tolist()), layout.astype(np.uint8))
+        facts = (np.count_nonzero(misfit > 1), *counts.tolist())
+        return Reading((*scores, *facts), layout.astype(np.uint8), partial(_explain, layout, misfit))
 
-    def marks(self, pixels: np.ndarray, rule: str, limit: float) -> np.ndarray:
-        layout, misfit = self._match(pixels)
-        if rule == "legible":
-            return numbered(misfit > limit)
-        if rule == "letter_counts":
-            return numbered((np.bincount(layout, minlength=len(LETTERS)) > COUNTS)[layout])
-        across, down = _half_pairs(layout)
-        marked = (layout == X) & across[:, 1:].ravel() | (layout == Y) & across[:, :-1].ravel()
-        return numbered(marked | (layout == Z) & down[1:].ravel() | np.isin(layout, (K, V, W)) & down[:-1].ravel())
+    def marks(self, pixels: np.ndarray, faults: Sequence[Fault]) -> np.ndarray:
+        return tile_marks(faults, GRID)
 
     def class_counts(self, columns: Columns) -> np.ndarray:
         return np.array([columns[letter].sum() for letter in LETTERS], int)

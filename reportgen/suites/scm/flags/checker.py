@@ -2,13 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import ClassVar, Self
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from PIL import Image
 
-from reportgen.suites.scm.checker import FALSE_ALARM, Checker, Columns, Reading, cut, numbered
+from reportgen.suites.scm.checker import (
+    FALSE_ALARM,
+    WHOLE_IMAGE,
+    Checker,
+    Columns,
+    Fault,
+    Reading,
+    cut,
+    tile_at,
+    tile_marks,
+)
 from reportgen.suites.scm.flags.intensities import published_laws, with_noise
 from reportgen.suites.scm.flags.patterns import BRIGHT_SQUARES, CLASSES, SQUARE, commonest_masks
 
@@ -29,6 +39,8 @@ _DEVIATION_I = math.sqrt(
 )
 """Cliff and Ord's, for a square whose 4 corner, 56 edge and 196 inner pixels have 2, 3 and 4 neighbours."""
 _FAR_FROM_ANY_CLASS = 24
+_MOST_SQUARES = 12
+"""More correlated squares than this are one fault of the whole image."""
 
 
 def morans_i(centred: np.ndarray) -> np.ndarray:
@@ -55,6 +67,60 @@ def bright_squares(squares: np.ndarray) -> np.ndarray:
 def histograms(squares: np.ndarray, bright: np.ndarray) -> np.ndarray:
     # Pillow counts bytes several times faster than NumPy does.
     return np.array([Image.fromarray(squares[side]).histogram() for side in (~bright, bright)])
+
+
+class _Fit(NamedTuple):
+    """The two cumulative histograms beside their laws, at the amount of noise that fits best."""
+
+    found: np.ndarray
+    laws: np.ndarray
+    tolerances: np.ndarray
+    misfits: np.ndarray
+    """Each histogram's distance from its law, in tolerances."""
+
+    def faults(self, bright: np.ndarray, limit: float) -> Iterator[Fault]:
+        for side in np.flatnonzero(self.misfits > limit).tolist():
+            places, name = np.flatnonzero(bright == side).tolist(), ("dark", "bright")[side]
+            if not places:
+                yield Fault("intensity", WHOLE_IMAGE, f"no {name} square", "both bright and dark ones")
+                continue
+            level = int(np.abs(self.found[side] - self.laws[side]).argmax())
+            law, reach = self.laws[side, level], limit * self.tolerances[side]
+            found = f"{self.found[side, level]:.1%} of the pixels at grey level {level} or below"
+            required = f"{max(law - reach, 0):.1%} to {min(law + reach, 1):.1%}"
+            yield Fault("intensity", f"the {len(places)} {name} squares", found, required, places)
+
+
+def _wrong_squares(rule: str, squares: np.ndarray, wrong: np.ndarray, source: str) -> Iterator[Fault]:
+    places = np.flatnonzero(wrong)
+    for place, mean in zip(places.tolist(), squares[places].mean(axis=1).tolist(), strict=True):
+        found, required = ("bright", "dark") if mean >= BRIGHT_FROM else ("dark", "bright")
+        yield Fault(
+            rule, tile_at(place, SQUARE), f"{found}, with a mean of {int(mean)}", f"{required}, {source}", [place]
+        )
+
+
+def _correlated_squares(correlation: np.ndarray, limit: float) -> Iterator[Fault]:
+    def within(reach: float) -> str:
+        return f"{_MEAN_I - reach:.3f} to {_MEAN_I + reach:.3f}"
+
+    strays = np.abs(correlation - _MEAN_I)
+    single, pooled = limit * _DEVIATION_I * _SINGLE_LIMIT, limit * _DEVIATION_I * _POOLED_LIMIT / SQUARE
+    order = np.argsort(-strays, kind="stable").tolist()
+    beyond = order[: np.count_nonzero(strays > single)]
+    if abs(correlation.mean() - _MEAN_I) > pooled or not beyond:
+        # Where only the squares together are at fault, those that add most are shown.
+        found = f"a mean Moran's I of {correlation.mean():.3f}"
+        yield Fault("texture", "all squares together", found, within(pooled), (beyond or order)[:_MOST_SQUARES])
+    if len(beyond) > _MOST_SQUARES:
+        where = f"{len(beyond)} squares, most at {tile_at(beyond[0], SQUARE)}"
+        yield Fault(
+            "texture", where, f"a Moran's I of {correlation[beyond[0]]:.3f}", within(single), order[:_MOST_SQUARES]
+        )
+    else:
+        for place in beyond:
+            found = f"a Moran's I of {correlation[place]:.3f}"
+            yield Fault("texture", tile_at(place, SQUARE), found, within(single), [place])
 
 
 class FlagsChecker(Checker):
@@ -85,13 +151,13 @@ class FlagsChecker(Checker):
                 counts += histograms(squares, bright)
         return cls(commonest_masks(seen, label) if masks is None else masks, counts if counts.any() else None)
 
-    def _misfits(self, squares: np.ndarray, bright: np.ndarray) -> np.ndarray:
-        """Each histogram's distance from its law, in tolerances, at the amount of noise that fits best."""
+    def _fit(self, squares: np.ndarray, bright: np.ndarray) -> _Fit:
         cumulative = histograms(squares, bright).cumsum(axis=1)
         sizes = np.maximum(cumulative[:, -1], 1)
-        distance = np.abs(cumulative / sizes[:, None] - self._cumulative).max(axis=2)
-        misfits = distance / (np.sqrt(1 / sizes + self._law_error) * _KOLMOGOROV_LIMIT)
-        return misfits[misfits.max(axis=1).argmin()]
+        found, tolerances = cumulative / sizes[:, None], np.sqrt(1 / sizes + self._law_error) * _KOLMOGOROV_LIMIT
+        misfits = np.abs(found - self._cumulative).max(axis=2) / tolerances
+        best = misfits.max(axis=1).argmin()
+        return _Fit(found, self._cumulative[best], tolerances, misfits[best])
 
     def read(self, pixels: np.ndarray) -> Reading:
         squares = cut(pixels, SQUARE)
@@ -105,24 +171,22 @@ class FlagsChecker(Checker):
         correlation = morans_i(centred)
         z = (correlation - _MEAN_I) / _DEVIATION_I
         texture = max(abs(z.sum()) / math.sqrt(len(z)) / _POOLED_LIMIT, np.abs(z).max() / _SINGLE_LIMIT)
-        scores = (fewest, np.count_nonzero(bright & self._forbidden), self._misfits(squares, bright).max(), texture)
+        fit = self._fit(squares, bright)
+        scores = (fewest, np.count_nonzero(bright & self._forbidden), fit.misfits.max(), texture)
         facts = (nearest + 1, between, np.count_nonzero(bright), correlation.mean())
         signature = (centred[::2, _PIXELS // 2 + SQUARE // 2] + 128).clip(0, 255).astype(np.uint8)
-        return Reading((*scores, *facts), signature)
 
-    def marks(self, pixels: np.ndarray, rule: str, limit: float) -> np.ndarray:
-        squares = cut(pixels, SQUARE)
-        centred, bright = _centred(squares)
-        if rule == "pattern":
-            return numbered(min(self.masks != bright, key=np.count_nonzero))
-        if rule == "forbidden":
-            return numbered(bright & self._forbidden)
-        if rule == "texture":
-            z = np.abs(morans_i(centred) - _MEAN_I) / _DEVIATION_I
-            # Where only the squares together are at fault, the twelve that add most are shown.
-            return numbered(z >= (_SINGLE_LIMIT if z.max() >= _SINGLE_LIMIT else np.sort(z)[-12]))
-        misfit = self._misfits(squares, bright) > limit
-        return np.kron((misfit * (1, 2))[bright.astype(int)].reshape(SQUARE, SQUARE), np.ones((SQUARE, SQUARE), int))
+        def explain(rule: str, limit: float) -> Iterator[Fault]:
+            if rule == "pattern":
+                return _wrong_squares(rule, squares, wrong[nearest], f"as in flag {nearest + 1}, the nearest")
+            if rule == "forbidden":
+                return _wrong_squares(rule, squares, bright & self._forbidden, "as in every flag")
+            return fit.faults(bright, limit) if rule == "intensity" else _correlated_squares(correlation, limit)
+
+        return Reading((*scores, *facts), signature, explain)
+
+    def marks(self, pixels: np.ndarray, faults: Sequence[Fault]) -> np.ndarray:
+        return tile_marks(faults, SQUARE, joined="intensity")
 
     def seems_foreign(self, columns: Columns) -> bool:
         return bool(np.mean((columns["pattern"] >= _FAR_FROM_ANY_CLASS) & (columns["between"] == 0)) > 0.5)

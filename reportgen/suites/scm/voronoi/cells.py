@@ -38,6 +38,14 @@ class Cells:
     noise: float
     sharp: bool
 
+    def positions(self) -> list[str]:
+        """The middle of the pixels that have no cell, then that of each cell."""
+        runs = _Runs(self.labels, len(self.shades) + 1)
+        across, down = runs.starts % SIDE + (runs.lengths - 1) / 2, runs.starts // SIDE
+        sizes = np.maximum(runs.sizes, 1)
+        xs, ys = (np.bincount(runs.labels, runs.lengths * along, len(sizes)) / sizes for along in (across, down))
+        return [f"({x:.0f}, {y:.0f})" for x, y in zip(xs.tolist(), ys.tolist(), strict=True)]
+
 
 class _Runs:
     """Sums by label. Adding up each run of equal labels first is several times faster than `bincount` alone."""
