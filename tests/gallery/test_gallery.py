@@ -132,7 +132,7 @@ def test_receipts_in_the_plan_publish_no_path(cli, folder):
 
 
 def test_a_large_gallery_shows_a_draw_and_lists_every_file(monkeypatch, table):
-    monkeypatch.setattr(collector, "CARDS_ON_A_PAGE", 12)
+    monkeypatch.setattr(collector, "CARDS_DRAWN", 4)
     Path("many").mkdir()
     noise = np.random.default_rng(0).integers(0, 256, (3, 16, 16), np.uint8)
     for index in range(90):
@@ -143,7 +143,7 @@ def test_a_large_gallery_shows_a_draw_and_lists_every_file(monkeypatch, table):
 
 
 def test_the_handout_says_when_it_shows_part_of_a_small_gallery(monkeypatch, cli):
-    monkeypatch.setattr(collector, "CARDS_ON_A_PAGE", 4)
+    monkeypatch.setattr(collector, "CARDS_DRAWN", 1)
     Path("few").mkdir()
     for index, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (5, 16, 16), np.uint8)):
         Image.fromarray(pixels).save(f"few/{index}.png")

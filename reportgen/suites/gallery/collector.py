@@ -13,43 +13,54 @@ from reportgen.inputs.pictures import read_picture
 from reportgen.inputs.thumbnails import thumbnail
 from reportgen.suites.gallery.copies import Join
 from reportgen.suites.gallery.descriptions import describe_file, describe_join
-from reportgen.suites.gallery.evidence import Card, GalleryEvidence, JoinedFile, JoinedPair
+from reportgen.suites.gallery.evidence import (
+    FAULTS,
+    Card,
+    FaultyFile,
+    FaultyFiles,
+    GalleryEvidence,
+    JoinedFile,
+    JoinedPair,
+)
+from reportgen.suites.gallery.faults import causes_by_file
 from reportgen.suites.gallery.folders import OpenGallery
 from reportgen.suites.gallery.inspection import InspectedGallery, Inspection
 from reportgen.suites.gallery.rights import is_reserved
 from reportgen.suites.gallery.settings import Settings
 from reportgen.suites.recorder import Recorder
 
-CARDS_ON_A_PAGE = 240
-_JOINS_ON_A_PAGE = 40
+CARDS_DRAWN = 8
+_CARDS_OF_A_FAULT = 8
+_NAMED_OF_A_FAULT = 500
+"""In all the galleries together, as are the joins."""
+_JOINS_ON_A_PAGE = 12
 _PAIRS_PLOTTED = 5000
 _THUMBNAIL_SIDE = 320
 _LONGEST_TEXT = 240
+_MISSING = "no picture of the gallery has this name"
 
 
 def collect_evidence(
     settings: Settings, recorder: Recorder, inspected: InspectedGallery, number: int, gallery_count: int
 ) -> GalleryEvidence:
     gallery, inspections, sources = inspected.opened, inspected.inspections, inspected.sources
-    rows = [describe_file(found, settings).model_dump() for found in inspections]
+    files = [describe_file(found, settings) for found in inspections]
+    rows = [file.model_dump() for file in files]
     reasons = [describe_join(join, inspections) for join in sources.joins]
     _save_tables(recorder, gallery, number, rows, sources.joins, reasons)
+    causes = causes_by_file(inspections, files, sources.joins, reasons)
+    _save_faults(recorder, gallery, number, causes)
     random = np.random.default_rng(recorder.seed)
     pairs = random.permutation(np.array(sources.compared, np.float32).reshape(-1, 2))[:_PAIRS_PLOTTED]
     recorder.arrays(f"pairs-{number}", cosine=pairs[:, 0].round(3), agreement=pairs[:, 1].round(3))
 
-    room = max(4, CARDS_ON_A_PAGE // gallery_count)
-    order = random.permutation(len(inspections)).tolist()
+    drawn = sorted(random.permutation(len(inspections))[:CARDS_DRAWN].tolist())
     # The joins by alignment come first, weakest first: they are the ones that could be wrong.
     joins = sorted(zip(sources.joins, reasons, strict=True), key=lambda item: _strength(item[0]))
     joins = joins[: max(1, _JOINS_ON_A_PAGE // gallery_count)]
-    if len(inspections) <= room:
-        drawn, flagged = list(range(len(inspections))), []
-    else:
-        in_joins = [position for join, _ in joins for position in (join.first, join.second)]
-        drawn = sorted(order[: room // 3])
-        doubtful = [position for position in order if _is_flagged(inspections[position], settings)][: room // 3]
-        flagged = sorted({*doubtful, *in_joins} - set(drawn))
+    faults = _faults(inspected, causes, max(_CARDS_OF_A_FAULT, _NAMED_OF_A_FAULT // gallery_count))
+    pictured = {file.position for fault in faults.values() for file in fault.files if file.position is not None}
+    flagged = sorted(pictured.union(*((join.first, join.second) for join, _ in joins)) - set(drawn))
     thumbnails = _save_thumbnails(recorder, number, inspections, [*drawn, *flagged])
     repeats = Counter(found.source_number for found in inspections)
 
@@ -57,7 +68,7 @@ def collect_evidence(
         row = {key: _clipped(value) if isinstance(value, str) else value for key, value in rows[position].items()}
         files_of_source = repeats[inspections[position].source_number]
         return Card.model_validate(
-            row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": files_of_source}
+            row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": files_of_source, "position": position}
         )
 
     def side(position: int) -> JoinedFile:
@@ -79,6 +90,7 @@ def collect_evidence(
         joins=[JoinedPair(pair=(side(join.first), side(join.second)), reason=reason) for join, reason in joins],
         drawn=[card(position) for position in drawn],
         flagged=[card(position) for position in flagged],
+        faults=faults,
     )
 
 
@@ -90,15 +102,40 @@ def _clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
 
 
-def _is_flagged(found: Inspection, settings: Settings) -> bool:
-    return bool(
-        found.problem
-        or (settings.require and not found.matches)
-        or found.hash_ok is False
-        or found.credentials.state == "invalid"
-        or found.origin_conflict
-        or found.licence_conflicts
-    )
+def _faults(inspected: InspectedGallery, causes: Sequence[dict[str, str]], most: int) -> dict[str, FaultyFiles]:
+    inspections, faults = inspected.inspections, {}
+    for key in FAULTS:
+        positions = [position for position, own in enumerate(causes) if key in own]
+        if key == "sources":  # Repeats stand side by side.
+            positions.sort(key=lambda position: inspections[position].source_number or math.inf)
+        if key == "hash_ok":  # A wrong hash is graver than none.
+            positions.sort(key=lambda position: inspections[position].hash_ok is None)
+        files = [
+            FaultyFile(
+                file=_clipped(inspections[position].file.name),
+                cause=_clipped(causes[position][key]),
+                position=position if place < _CARDS_OF_A_FAULT else None,
+            )
+            for place, position in enumerate(positions[:most])
+        ]
+        if files:
+            faults[key] = FaultyFiles(count=len(positions), files=files)
+    if missing := inspected.opened.unmatched:
+        files = [FaultyFile(file=_clipped(name), cause=_MISSING, position=None) for name in missing[:most]]
+        faults["missing_files"] = FaultyFiles(count=len(missing), files=files)
+    return faults
+
+
+def _save_faults(recorder: Recorder, gallery: OpenGallery, number: int, causes: Sequence[dict[str, str]]) -> None:
+    rows = [
+        (file.name, key, cause)
+        for file, own in zip(gallery.files, causes, strict=True)
+        for key, cause in own.items()
+        if not FAULTS[key].needs_gate
+    ]
+    if rows:
+        columns = dict(zip(("file", "metric", "cause"), zip(*rows, strict=True), strict=True))
+        recorder.table(f"faults-{number}", f"Every fault of {gallery.title}, with its cause", columns)
 
 
 def _save_tables(

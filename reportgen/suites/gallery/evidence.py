@@ -1,12 +1,39 @@
 """What the gallery page needs beyond the measurements."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from reportgen.core.results import Origin, Record
 
 CredentialsState = Literal["absent", "valid", "untrusted", "invalid", "remote"]
+
+
+class FaultKind(NamedTuple):
+    metrics: tuple[str, ...]
+    raises: bool
+    """Whether such files raise those metrics, and so count against an upper limit."""
+    phrase: str
+    """Follows "8 files"."""
+    needs_gate: bool = False
+    """It is no fault unless a gate makes it one."""
+
+
+FAULTS = {
+    "unreadable": FaultKind(("unreadable",), True, "that could not be read"),
+    "content": FaultKind(("content",), False, "without the required content"),
+    "sources": FaultKind(("sources", "variety"), False, "sharing a source"),
+    "licensed": FaultKind(("licensed",), False, "lacking a licence or an author"),
+    "licence_conflicts": FaultKind(("licence_conflicts",), True, "with a licence to review"),
+    "hash_ok": FaultKind(("hash_ok",), False, "without a matching hash"),
+    "missing_files": FaultKind(("missing_files",), True, "named by a receipt, but missing"),
+    "credentials_invalid": FaultKind(("credentials_invalid",), True, "with invalid Content Credentials"),
+    "origin_conflicts": FaultKind(("origin_conflicts",), True, "declared real despite generator metadata"),
+    "missing_alt_text": FaultKind(("missing_alt_text",), True, "without alt text"),
+    "generator_metadata": FaultKind(("generator_metadata",), True, "with generator metadata", needs_gate=True),
+    "no_generator_metadata": FaultKind(("generator_metadata",), False, "without generator metadata", needs_gate=True),
+    "has_content": FaultKind(("content",), True, "with the content in question", needs_gate=True),
+}
 
 
 class FileRow(Record):
@@ -53,6 +80,8 @@ class Card(FileRow):
     thumbnail: str
     """Empty where the picture is unreadable or withheld."""
     files_of_source: int
+    position: int | None = None
+    """In the gallery."""
 
     def get(self, field: str, default: object = None) -> object:
         """For users' templates, which may read a card as a mapping."""
@@ -67,6 +96,19 @@ class JoinedFile(Record):
 class JoinedPair(Record):
     pair: tuple[JoinedFile, JoinedFile]
     reason: str
+
+
+class FaultyFile(Record):
+    file: str
+    cause: str
+    position: int | None
+    """That of its card. None where it has none."""
+
+
+class FaultyFiles(Record):
+    count: int
+    files: list[FaultyFile]
+    """The first of them."""
 
 
 class GalleryEvidence(Record):
@@ -90,6 +132,8 @@ class GalleryEvidence(Record):
     """Every file, or a random draw where there are too many."""
     flagged: list[Card]
     """Further files that failed a check or were joined."""
+    faults: dict[str, FaultyFiles] | None = None
+    """By the keys of `FAULTS`. They are found whatever the gates are. None in results from before they were."""
 
     @property
     def shows_every_file(self) -> bool:

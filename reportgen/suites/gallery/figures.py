@@ -7,8 +7,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from reportgen.core.store import SavedSection
-from reportgen.suites.drawing import COLOURS, INK, MUTED, Chart, legend_below, new_figure, series_style, short
+from reportgen.suites.drawing import COLOURS, INK, MUTED, Chart, labels, legend_below, new_figure, series_style
 from reportgen.suites.gallery.evidence import Evidence
+from reportgen.suites.gallery.findings import Findings
+
+_MOST_ROWS = 12
 
 
 def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
@@ -18,7 +21,9 @@ def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
 
 
 def _overview(saved: SavedSection[Evidence]) -> Chart:
-    galleries = saved.evidence.galleries
+    ranked, names = Findings(saved).ranked, labels((candidate.name for candidate in saved.section.candidates), 32)
+    galleries = ranked[:_MOST_ROWS]
+    titles = [names[gallery.candidate] + gallery.title.removeprefix(gallery.candidate) for gallery in galleries]
     panels = {"matching": "Required\ncontent", "sources": "Distinct\nsources", "licensed": "Licensed\nand credited"}
     if not saved.evidence.require:
         del panels["matching"]
@@ -35,13 +40,16 @@ def _overview(saved: SavedSection[Evidence]) -> Chart:
         axes.grid(False)
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0, pad=8)
-    row_of_axes[0].set_yticks(rows - 0.1, [textwrap.fill(short(gallery.title, 40), 22) for gallery in galleries])
-    summary = "; ".join(f"{short(g.title)}: {g.sources:,} of {g.files:,}" for g in galleries[:6])
+    row_of_axes[0].set_yticks(rows - 0.1, [textwrap.fill(title, 22) for title in titles])
+    summary = "; ".join(
+        f"{title}: {g.sources:,} of {g.files:,}" for title, g in zip(titles[:6], galleries, strict=False)
+    )
+    part = f" Drawn are the first {len(galleries)} of {len(ranked)} in the ranking." if ranked[_MOST_ROWS:] else ""
     return Chart(
         "overview",
         figure,
         f"Bars of the files in each gallery that meet each demand. Distinct sources: {summary}.",
-        "Each bar is a whole gallery. The demands are separate: meeting one says nothing about another.",
+        f"Each bar is a whole gallery. The demands are separate: meeting one says nothing about another.{part}",
     )
 
 

@@ -1,9 +1,8 @@
 """Opening galleries: their files, and the receipt that goes with each. Source bytes are only ever read."""
 
 import difflib
-import functools
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,12 +49,11 @@ def picture_names(folder: Path, label: str, without: Collection[str] = ()) -> li
 
 def open_galleries(settings: Settings) -> list[OpenGallery]:
     """One for each path of each candidate."""
-    read = functools.cache(read_receipts)
     galleries = []
     for candidate in settings.candidates:
         for number, source in enumerate(candidate.path, 1):
             title = candidate.name + (f", draw {number}" if len(candidate.path) > 1 else "")
-            galleries.append(_open(settings, candidate, source, title, read))
+            galleries.append(_open(settings, candidate, source, title))
     # Where galleries share a file of receipts, each is entitled to lack the others' pictures.
     for receipts_file in {gallery.receipts_file for gallery in galleries}:
         sharing = [gallery for gallery in galleries if gallery.receipts_file == receipts_file]
@@ -65,13 +63,15 @@ def open_galleries(settings: Settings) -> list[OpenGallery]:
     return galleries
 
 
-def _open(
-    settings: Settings,
-    candidate: Gallery,
-    source: Source,
-    title: str,
-    read: Callable[[Path], tuple[list[Receipt], list[str]]],
-) -> OpenGallery:
+def _receipts_in(path: Path, source: Source) -> tuple[list[Receipt], list[str]]:
+    """A file that many galleries share is read once in a run."""
+    if (key := f"receipts in {path}") not in source.opened:
+        source.watch()
+        source.opened[key] = read_receipts(path)
+    return source.opened[key]
+
+
+def _open(settings: Settings, candidate: Gallery, source: Source, title: str) -> OpenGallery:
     credit, folder, split = candidate.credit or settings.credit, source.path, None
     if folder is None:
         folder, split = oxford_pets.downloaded_pets(source.label)
@@ -80,7 +80,7 @@ def _open(
     index = FileIndex(Path(os.path.normpath(folder)).name, names)
     named = candidate.receipts or settings.receipts
     receipts_file = named.require_path("receipts") if named else find_receipts(folder)
-    receipts, unknown_columns = read(receipts_file) if receipts_file else ([], [])
+    receipts, unknown_columns = _receipts_in(receipts_file, named or source) if receipts_file else ([], [])
     filed: dict[str, Receipt] = {}
     unmatched = []
     for receipt in receipts:
