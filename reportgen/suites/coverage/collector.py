@@ -14,7 +14,6 @@ from reportgen.suites.coverage.maps import MAX_DOTS, Plane
 from reportgen.suites.coverage.settings import Settings
 from reportgen.suites.recorder import Recorder
 
-MAX_MAPS = 20
 _TABLE_ROWS = 20_000
 _TABLE_COORDINATES = 16
 _MODES_LISTED = 8
@@ -52,8 +51,7 @@ class Collector:
                 prefixes=[self._tally([draw.first(count) for draw in draws]) for count in self._prefixes],
             )
         )
-        if index < MAX_MAPS:
-            self._recorder.arrays(f"map-{index}", **self._plane.map_of(draws[0], self._recorder.show_sources))
+        self._recorder.arrays(f"map-{index}", **self._plane.map_of(draws[0], self._recorder.show_sources))
         self._add_curve(str(index), name, draws)
         for number, draw in enumerate(draws, 1):
             self._add_rows("modes", name, **self._mode_columns(number, draw.mode_counts))

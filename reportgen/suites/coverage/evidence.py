@@ -58,6 +58,11 @@ class Evidence(Record):
     contract: str | None
 
     @property
+    def numbers(self) -> dict[str, int]:
+        """By name, a candidate's place in `candidates`, which its saved arrays are named after."""
+        return {candidate.name: number for number, candidate in enumerate(self.candidates)}
+
+    @property
     def has_training(self) -> bool:
         return "training" in self.references
 

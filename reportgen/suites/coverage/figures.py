@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
+from reportgen.core.decisions import best_few, in_rank_order
 from reportgen.core.intervals import interval_of
 from reportgen.core.store import SavedSection
 from reportgen.suites.coverage.evidence import Evidence
@@ -21,51 +23,66 @@ from reportgen.suites.drawing import (
     INK,
     MUTED,
     Chart,
+    labels,
     legend_below,
     new_figure,
     plain_log_axis,
     series_style,
-    short,
 )
 
 _BLUE, _ORANGE, _RED = COLOURS[0], COLOURS[1], COLOURS[3]
 # Both ends of each ramp show on a light and on a dark page.
 _DENSITY = LinearSegmentedColormap.from_list("density", [f"{_BLUE}50", _BLUE, _ORANGE])
 _SHARE = LinearSegmentedColormap.from_list("share", [f"{_BLUE}14", _BLUE])
-_MAX_SERIES = 20
+_MAX_ROWS, _MAX_CURVES = 20, 8
+_MAPS_FIRST, _MAPS_IN_ALL = 9, 45
 _MAX_OUTLINES = 200
 
 
 def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
-    yield _overview(saved)
+    order = in_rank_order(saved.results, saved.section)
+    mapped = [name for name in order if saved.has(f"map-{saved.evidence.numbers[name]}.npz")]
+    first = [name for name in best_few(saved.results, saved.section, _MAPS_FIRST) if name in mapped] or mapped[:1]
+    yield _maps(saved, "overview", first, 1 if len(first) == 1 else 2 if len(first) in (2, 4) else 3)
     if not saved.evidence.centers:
-        yield _mode_shares(saved)
+        yield _mode_shares(saved, order[:_MAX_ROWS])
     if saved.has("flags.npz"):
-        yield _flag_curves(saved)
-    if replicated := [candidate.name for candidate in Findings(saved).replicated]:
-        yield _draws(saved, replicated[:_MAX_SERIES])
+        yield _flag_curves(saved, best_few(saved.results, saved.section, _MAX_CURVES))
+    replicated = {candidate.name for candidate in Findings(saved).replicated}
+    if replicated:
+        yield _draws(saved, [name for name in order if name in replicated][:_MAX_CURVES], len(replicated))
+    if others := [name for name in mapped if name not in first][: _MAPS_IN_ALL - len(first)]:
+        yield _maps(saved, "other-maps", others, 4)
+    yield replace(
+        _maps(saved, "brief", mapped[:2], 2),
+        caption="Blue is where the points fall; real points lie round the centres.",
+    )
 
 
-def _overview(saved: SavedSection[Evidence]) -> Chart:
+def _part(drawn: int, total: int) -> str:
+    return f" Drawn are {drawn} of the {total} sets, in the order of the ranking." if drawn < total else ""
+
+
+def _maps(saved: SavedSection[Evidence], chart: str, names: list[str], columns: int) -> Chart:
     evidence, target = saved.evidence, saved.arrays("target")
-    candidates = [c for index, c in enumerate(evidence.candidates) if saved.has(f"map-{index}.npz")]
-    maps = [saved.arrays(f"map-{index}") for index in range(len(candidates))]
-    columns = 1 if len(maps) == 1 else 2 if len(maps) in (2, 4) else 3
+    maps = [saved.arrays(f"map-{evidence.numbers[name]}") for name in names]
     rows = math.ceil(len(maps) / columns)
     # The panels are placed by hand: a layout engine and ticks would take most of the time.
     cell, gap, heading = 4.8 / columns, 0.15, 0.34
     side = min(cell - 0.08, 3.8)
     height = rows * (side + heading + gap)
-    figure = Figure(figsize=(4.8, height))
-    for index, (candidate, points) in enumerate(zip(candidates, maps, strict=True)):
+    figure, titles = Figure(figsize=(4.8, height)), labels(evidence.numbers, int(side * 18))
+    for index, (name, points) in enumerate(zip(names, maps, strict=True)):
         row, column = divmod(index, columns)
         left, bottom = column * cell + (cell - side) / 2, (rows - 1 - row) * (side + heading + gap) + gap
         axes = figure.add_axes((left / 4.8, bottom / height, side / 4.8, side / height))
         _draw_map(axes, points, target, evidence)
-        title = "\n".join(textwrap.wrap(short(candidate.name, int(side * 22)), int(side * 13), max_lines=2))
-        axes.text(0, 1.025, title, transform=axes.transAxes, va="bottom", fontsize=8.5)
+        width = int(side * 13)
+        lines = textwrap.wrap(titles[name], width)
+        lines = lines if len(lines) <= 2 else [titles[name][:width], titles[name][width:]]
+        axes.text(0, 1.025, "\n".join(lines), transform=axes.transAxes, va="bottom", fontsize=8.5)
     alt = "One map for each candidate, showing its points among the centres and their rings"
-    return Chart("overview", figure, alt, _map_caption(evidence, maps, target))
+    return Chart(chart, figure, alt, _map_caption(evidence, maps, target) + _part(len(maps), len(evidence.candidates)))
 
 
 def _outlines(centers: np.ndarray, radius: float, target: dict[str, np.ndarray], dimension: int) -> np.ndarray:
@@ -101,8 +118,11 @@ def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.nda
         axes.plot(
             *target["training"].T, ".", color=INK, markersize=2.2, markeredgewidth=0, zorder=4, rasterized=crowded
         )
-    if points["unseen"]:
-        note = f"{points['unseen']:,} not in view"
+    withheld = int(points.get("withheld", 0))
+    if withheld and not len(points["dots"]):
+        axes.text(0.5, 0.5, "copies,\nwithheld", transform=axes.transAxes, ha="center", va="center", fontsize=8)
+    elif points["unseen"]:
+        note = f"{points['unseen']:,} {'withheld' if withheld == points['unseen'] else 'not in view'}"
         axes.annotate(note, (1, 0), (0, -2), "axes fraction", "offset points", ha="right", va="top", fontsize=7)
     axes.set(xlim=(left, right), ylim=(bottom, top))
 
@@ -125,46 +145,48 @@ def _map_caption(evidence: Evidence, maps: list[dict[str, np.ndarray]], target: 
             evidence.dimension > 2
         ),
         "Of several draws, the first is shown.": any(c.draws > 1 for c in evidence.candidates),
-        "Points not in view lie further out, or failed.": any(m["unseen"] for m in maps),
-        "Copies of training or development points are left out too.": any(m.get("withheld") for m in maps),
-        f"Only the first {len(maps)} candidates are drawn.": len(maps) < len(evidence.candidates),
+        "Points not in view lie further out, or failed.": any(m["unseen"] > m.get("withheld", 0) for m in maps),
+        "Copies of training or development points are withheld.": any(m.get("withheld") for m in maps),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _mode_shares(saved: SavedSection[Evidence]) -> Chart:
+def _mode_shares(saved: SavedSection[Evidence], names: list[str]) -> Chart:
     target = saved.arrays("target")
-    counts = target["counts"][:_MAX_SERIES]
-    names = [short(candidate.name, 20) for candidate in saved.section.candidates[:_MAX_SERIES]]
+    numbers, ticks = saved.evidence.numbers, labels(saved.evidence.numbers, 20)
+    counts = target["counts"][[numbers[name] for name in names]]
     ratios = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) / target["shares"]
     figure, axes = new_figure(height=1.3 + 0.26 * len(names))
     extent = (0.5, counts.shape[1] + 0.5, len(names) - 0.5, -0.5)
     image = axes.imshow(ratios, cmap=_SHARE, vmin=0, vmax=2, aspect="auto", extent=extent, interpolation="nearest")
     rows, columns = np.nonzero(counts == 0)
     axes.plot(columns + 1, rows, "x", color=_RED, markersize=4, rasterized=len(rows) > 500)
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), [ticks[name] for name in names])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Centre, in the order given")
     axes.grid(False)
     bar = figure.colorbar(image, location="bottom", aspect=35, ticks=[0, 1, 2])
     bar.set_ticklabels(["none", "as expected", "2× or more"])
     caption = "Each centre's share of the accepted points, against its expected share. A cross marks a missed mode."
+    caption += _part(len(names), len(numbers))
     return Chart("modes", figure, "A grid of candidates against centres, shaded by the share of points", caption)
 
 
-def _flag_curves(saved: SavedSection[Evidence]) -> Chart:
+def _flag_curves(saved: SavedSection[Evidence], names: list[str]) -> Chart:
     curves = saved.arrays("flags")
     thresholds = curves["thresholds"]
     figure, axes = new_figure(height=2.9)
-    for index, candidate in enumerate(saved.section.candidates[:_MAX_SERIES]):
-        if str(index) in curves:
-            weight = 1 if candidate.origin == "constructed" else 1.8
+    numbers, legend = saved.evidence.numbers, labels(saved.evidence.numbers, 26)
+    for index, name in enumerate(names):
+        if (key := str(numbers[name])) in curves:
+            weight = 1.8 if name in saved.section.genuine else 1
             style = {"markevery": (2 * index % 16, 16), "markersize": 4, "linewidth": weight, **series_style(index)}
-            axes.plot(thresholds, curves[str(index)], label=short(candidate.name, 26), **style)
-    caption = "The share of points flagged, at every threshold. Dotted lines mark the thresholds in the tabs."
+            axes.plot(thresholds, curves[key], label=legend[name], **style)
+    caption = "The share of points flagged, at every threshold. Dotted lines mark the plan's thresholds."
     if "held_out" in curves:
         axes.plot(thresholds, curves["held_out"], "--", color=INK, linewidth=2, label="held-out real points")
         caption += " A curve far to the left of the dashed one lies closer to the training set than new real data does."
+    caption += _part(len(names), len(numbers))
     for near in saved.evidence.near:
         axes.axvline(near, color=MUTED, linestyle=":", linewidth=1)
         axes.text(near, 1.05, f"{near:g}", ha="center", va="bottom", fontsize=8)
@@ -177,7 +199,7 @@ def _flag_curves(saved: SavedSection[Evidence]) -> Chart:
     return Chart("flags", figure, "Rising curves of the share flagged against the threshold, one for each set", caption)
 
 
-def _draws(saved: SavedSection[Evidence], names: list[str]) -> Chart:
+def _draws(saved: SavedSection[Evidence], names: list[str], total: int) -> Chart:
     keys = ("ring_residual", "accepted", "modes", "near_training" if saved.has("flags.npz") else "distinct")
     figure, panels = new_figure(height=1.3 + 0.7 * len(names), rows=2, columns=2, sharey=True)
     for axes, key in zip(panels.flat, keys, strict=True):
@@ -194,10 +216,11 @@ def _draws(saved: SavedSection[Evidence], names: list[str]) -> Chart:
         axes.xaxis.set_major_locator(MaxNLocator(3, integer=metric.kind == "count", min_n_ticks=1))
         if metric.kind == "share":
             axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    panels[0, 0].set_yticks(range(len(names)), [short(name, 18) for name in names])
+    ticks = labels(saved.evidence.numbers, 18)
+    panels[0, 0].set_yticks(range(len(names)), [ticks[name] for name in names])
     panels[0, 0].set_ylim(len(names) - 0.5, -0.6)
     caption = (
         "Blue dots are single draws. The diamond is their mean and the bar its 95% interval, which is approximate "
-        "where the draws crowd against a limit."
+        "where the draws crowd against a limit." + _part(len(names), total)
     )
     return Chart("draws", figure, "The value in each draw, and the mean with its interval, for four metrics", caption)

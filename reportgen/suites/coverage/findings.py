@@ -1,8 +1,11 @@
 """What the coverage page concludes: the rows of its tables, and the candidate that best shows each pitfall."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from reportgen.core.decisions import in_rank_order
 from reportgen.core.store import SavedSection
+from reportgen.suites.checks import TRAINING_COPIES
 from reportgen.suites.coverage.evidence import CandidateEvidence, Evidence, Tally
 
 _INSIDE_THE_RING = 0.75
@@ -10,6 +13,8 @@ _INSIDE_THE_RING = 0.75
 _UNCROWDED = 1000
 """In a larger set, even real points fall within the tolerance of each other."""
 _CHANGED_OUTCOMES_LISTED, _REPLICATED_LISTED = 4, 6
+_MOST_REJECTED, _MOST_REPEATED = 0.1, 1 / 3
+"""Past these shares the page points a candidate out, whatever the gates are."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +26,35 @@ class Findings:
         """The candidates that have points."""
         return [candidate for candidate in self.saved.evidence.candidates if candidate.whole.n]
 
+    @cached_property
+    def ranked(self) -> list[CandidateEvidence]:
+        """The same, best first."""
+        by_name = {candidate.name: candidate for candidate in self.sets}
+        return [by_name[name] for name in in_rank_order(self.saved.results, self.saved.section) if name in by_name]
+
     @property
-    def sets_and_held_out(self) -> list[CandidateEvidence]:
-        if not (held_out := self.saved.evidence.held_out):
-            return self.sets
-        real = CandidateEvidence(name="held-out real points", draws=1, counts=[], whole=held_out, prefixes=[])
-        return [*self.sets, real]
+    def missing_modes(self) -> list[CandidateEvidence]:
+        """Like the next three, the worst first."""
+        return sorted(filter(self.misses_modes, self.ranked), key=lambda c: c.whole.modes)
+
+    @property
+    def straying(self) -> list[CandidateEvidence]:
+        found = (c for c in self.ranked if c.whole.share(c.whole.n - c.whole.accepted) > _MOST_REJECTED)
+        return sorted(found, key=lambda c: c.whole.share(c.whole.accepted))
+
+    @property
+    def repeating(self) -> list[CandidateEvidence]:
+        found = (c for c in self.ranked if c.whole.share(c.whole.n - c.whole.distinct) > _MOST_REPEATED)
+        return sorted(
+            (c for c in found if not self.saved.value(c.name, "failed")), key=lambda c: c.whole.share(c.whole.distinct)
+        )
+
+    @property
+    def copying(self) -> list[CandidateEvidence]:
+        """Those that are held for exact or near copies of training points."""
+        held = {hold.candidate for hold in self.saved.section.holds if hold.check == TRAINING_COPIES}
+        found = (c for c in self.ranked if c.name in held)
+        return sorted(found, key=lambda c: (-c.whole.share(c.whole.copies or 0), -c.whole.share(c.whole.flagged[0])))
 
     @property
     def too_central(self) -> CandidateEvidence | None:
@@ -62,9 +90,9 @@ class Findings:
     @property
     def by_count(self) -> dict[int | None, list[tuple[CandidateEvidence, Tally]]]:
         """The tallies of the first so many points, after those of all points under None."""
-        tabs: dict[int | None, list[tuple[CandidateEvidence, Tally]]] = {None: [(c, c.whole) for c in self.sets]}
+        tabs: dict[int | None, list[tuple[CandidateEvidence, Tally]]] = {None: [(c, c.whole) for c in self.ranked]}
         for index, count in enumerate(self.saved.evidence.prefixes):
-            tabs[count] = [(candidate, candidate.prefixes[index]) for candidate in self.sets]
+            tabs[count] = [(candidate, candidate.prefixes[index]) for candidate in self.ranked]
         return tabs
 
     @property
