@@ -51,11 +51,12 @@ def _by_name(names: Sequence[str], folder: str, rows: Sequence[tuple[str, str]])
 
 def _counters(names: Sequence[str]) -> list[list[int]]:
     """The numbers that vary between names such as `seed2/017.png`, as far as the text around them is the same."""
-    counters = []
+    counters: list[list[int]] = []
     for place, pieces in enumerate(zip(*(re.split("([0-9]+)", _stem(name)) for name in names), strict=False)):
         if len({*pieces}) > 1:
             if place % 2 == 0:
-                break
+                # Digits that run into changing letters are part of a hash.
+                return counters[:-1] if any(piece[:1].isalpha() for piece in pieces) else counters
             counters.append([int(piece) for piece in pieces])
     return counters
 

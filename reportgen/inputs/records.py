@@ -2,9 +2,10 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from reportgen.core.models import plain_key
 from reportgen.inputs.tables import HEAD_LINES, Packed, column_key, open_table, split_cells
 
 MAX_RECORD_BYTES = 256 << 20
+_BARE_QUOTE = re.compile(r'(^|\t)"[^"\t]+"[^"\t\n]')
+"""A cell such as `"OPEN" on a door`. Many programs write tab-separated text without escaping its quotes."""
 
 
 def read_records(path: Path | Packed, required: str | tuple[str, ...]) -> list[dict[str, str]]:
@@ -26,16 +29,20 @@ def read_records(path: Path | Packed, required: str | tuple[str, ...]) -> list[d
         headers = [
             (index, delimiter, keys)
             for index, line in enumerate(head)
-            for delimiter in ",;\t|"
+            for delimiter in ("\t,;|" if str(path).lower().endswith(".tsv") else ",;\t|")
             if not set(names).isdisjoint(keys := [column_key(cell) for cell in split_cells(line, delimiter)])
         ]
         if not headers:
             raise InputError(f"{path} has no header row with a column named {' or '.join(map(repr, names))}")
         # A title may hold the same word, but has fewer cells. A row of values may too, but comes later.
-        start, delimiter, keys = next((found for found in headers if sum(map(bool, found[2])) > 1), headers[0])
+        near = (found for found in headers if sum(bool(line.strip()) for line in head[headers[0][0] : found[0]]) < 6)
+        start, delimiter, keys = next((found for found in near if sum(map(bool, found[2])) > 1), headers[0])
         if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
             raise InputError(f"{path}, line {start + 1}: the column '{repeated[0]}' is given twice")
-        rows = csv.reader(chain(head[start + 1 :], file), delimiter=delimiter, skipinitialspace=True, strict=True)
+        lines = [*head[start + 1 :], *file]
+        has_bare_quotes = delimiter == "\t" and any(map(_BARE_QUOTE.search, lines))
+        quoting = csv.QUOTE_NONE if has_bare_quotes else csv.QUOTE_MINIMAL
+        rows = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
         records = []
         line = start + 2
         try:

@@ -7,6 +7,8 @@ import numpy as np
 
 from reportgen.metrics.scores import clip_score
 
+TIE = 1e-4
+"""Another batch moves the last digits of a picture's features."""
 _OTHER_PROMPTS = 16
 
 
@@ -41,5 +43,5 @@ class Wins(NamedTuple):
 def wins(first: Mapping[str, float], second: Mapping[str, float]) -> Wins:
     """On the prompts that both have, from their mean scores by prompt."""
     gaps = np.array([score - second[prompt] for prompt, score in first.items() if prompt in second])
-    are_tied = np.abs(gaps) < 1e-4  # Another batch moves the last digits of a picture's features.
+    are_tied = np.abs(gaps) < TIE
     return Wins(int((gaps[~are_tied] > 0).sum()), int(are_tied.sum()), len(gaps))

@@ -85,6 +85,8 @@ def _load(files: PipelineFiles, device: str, dtype: Any, lora: Lora | None) -> A
     import torch
 
     diffusers = _diffusers()
+    if lora:
+        import_optional("peft", "applying a LoRA")
     try:
         with quiet(diffusers):
             index = diffusers.DiffusionPipeline.load_config(files.folder)

@@ -8,7 +8,7 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from reportgen.core.errors import InputError, import_optional
+from reportgen.core.errors import InputError
 from reportgen.networks.hub_access import refusal
 from reportgen.networks.weights import Weights, WeightsUnavailableError, hub_file, local_hub_file
 
@@ -67,7 +67,6 @@ def apply_lora(pipeline: Any, lora: Lora) -> None:
     """diffusers passes over the layers that it cannot place, and would sample the base model under the LoRA's name."""
     import torch
 
-    import_optional("peft", "applying a LoRA")
     kind, path, label = type(pipeline).__name__, lora.weights.path, lora.weights.record.source
     if not hasattr(pipeline, "load_lora_weights"):
         raise InputError(f"{kind} takes no 'lora'; {_FUSE}")

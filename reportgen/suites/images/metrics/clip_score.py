@@ -1,20 +1,21 @@
 """CLIP score."""
 
+from dataclasses import replace
+
 from reportgen.core.results import About
-from reportgen.metrics import clip_score
-from reportgen.networks.prompts import prompt_features
+from reportgen.metrics.prompt_scores import error_over_prompts
 from reportgen.suites.images.context import Context
+from reportgen.suites.images.prompts.scores import prompt_scores
 from reportgen.suites.metric import Metric, Result, Undefined
 
 
 def compute(context: Context) -> Result:
-    samples, encoder = context.samples, context.real.encoder
-    prompts = {row: entry.prompt for row, entry in enumerate(samples.entries) if entry.prompt}
-    if not (prompts and encoder):
-        return Undefined("no picture has a prompt", len(samples))
-    texts = prompt_features(encoder, list(prompts.values()), context.real.device)
-    scores = clip_score(samples.features[list(prompts)], texts)
-    return context.whole_set(float(scores.mean()), len(prompts), with_reference=False)
+    if isinstance(found := prompt_scores(context), Undefined):
+        return found
+    score = context.whole_set(float(found.scores.mean()), len(found.rows), with_reference=False)
+    if (error := error_over_prompts(found.scores, found.groups)) is None:
+        return score
+    return replace(score, standard_error=error, degrees_of_freedom=len(found.by_prompt) - 1)
 
 
 METRIC = Metric(
@@ -25,11 +26,13 @@ METRIC = Metric(
         kind="number",
         better="higher",
         bounds=(0, 100),
-        meaning="How well each picture matches its prompt, as CLIP sees it, averaged over the pictures with a prompt.",
+        meaning="How well each picture matches its prompt, as CLIP sees it, averaged over the pictures with a prompt. "
+        "Its interval is over prompts.",
         formula=r"\frac{100}{n}\sum_j\max\left(\cos(y_j,t_j),0\right)",
         blind_spot="CLIP largely ignores counts, positions, negation and image quality. This is 100 times the cosine, "
         "as in torchmetrics; its authors take 2.5 times, and put a prefix before each prompt.",
         source="Hessel et al., 2021",
+        headline=True,
     ),
     compute,
     needs=("features", "text"),

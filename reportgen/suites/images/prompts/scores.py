@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,16 @@ class PromptScores:
         means = np.bincount(self.groups, self.scores) / np.bincount(self.groups)
         return dict(zip(dict.fromkeys(self.prompts), means.tolist(), strict=True))
 
+    @cached_property
+    def cut(self) -> set[str]:
+        return set(compress(self.prompts, self.are_cut))
+
 
 def prompt_scores(context: Context) -> PromptScores | Undefined:
     samples, real = context.samples, context.real
+    is_wanted = any("text" in metric.needs for metric in real.settings.wanted_metrics())
     clip = real.encoder if real.encoder and real.encoder.has_text_tower else real.clip
-    if not (clip and samples.given.images):
+    if not (is_wanted and clip and samples.given.images):
         return Undefined("it needs pictures and a CLIP encoder", len(samples))
     prompts = {row: entry.prompt for row, entry in enumerate(samples.entries) if entry.prompt}
     if not prompts:
