@@ -24,6 +24,7 @@ from tests.support import ROOT, git, pictures, write_folder
 PAGES = sorted(path for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")] if "demo" not in path.parts[-2:])
 # Sizes that the examples give for real use.
 SMALLER = {"-n 10000": "-n 200", "--optimizer sgd": "--optimizer sgd --steps 3", "--size 128": "--size 32"}
+SMALLER |= {"--prompts prompts.txt": "--prompts prompts.txt --samples 6"}
 
 
 def blocks(page, language):
@@ -56,6 +57,7 @@ def project(monkeypatch, in_empty_folder):
     shutil.copy(write_folder("eights", digits[labels == 8][:2]) / "0000.png", "eight.png")
     Image.fromarray(pictures(1, side=40)[0]).save("photo.jpg")
     reportgen.scm_generate("flags", 3, "outputs")
+    Path("prompts.txt").write_text("a blur\na rainbow\nfog\n" * 15)
     Path("README.md").write_text("# My model\n")
     reportgen.images("real", "samples", site=False)
     for command in ("init", "config user.name Tester", "config user.email tester@example.org", "init --bare remote.git",

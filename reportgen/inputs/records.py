@@ -41,8 +41,13 @@ def read_records(path: Path | Packed, required: str | tuple[str, ...]) -> list[d
             raise InputError(f"{path}, line {start + 1}: the column '{repeated[0]}' is given twice")
         lines = [*head[start + 1 :], *file]
         has_bare_quotes = delimiter == "\t" and any(map(_BARE_QUOTE.search, lines))
-        quoting = csv.QUOTE_NONE if has_bare_quotes else csv.QUOTE_MINIMAL
-        rows = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+        rows = csv.reader(
+            lines,
+            delimiter=delimiter,
+            quoting=csv.QUOTE_NONE if has_bare_quotes else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+            strict=True,
+        )
         records = []
         line = start + 2
         try:

@@ -1,6 +1,7 @@
 """Classes, LoRAs, types, sizes and revisions, on tiny pipelines of the real classes."""
 
 import json
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -132,6 +133,16 @@ def test_a_lora_gives_the_pictures_of_the_fused_pipeline(stable_diffusion, monke
     base, half = drawn(prompts="a")[0], drawn(prompts="a", lora="style", lora_scale=0.5)[0]
     assert np.abs(half - drawn(prompts="a", folder="fused")[0]).max() <= 1 < np.abs(half - base).max()
     assert np.abs(drawn(prompts="a", lora="style", lora_scale=0)[0] - base).max() <= 1
+
+    def in_kohyas_layout(name):
+        part, layer, matrix = re.fullmatch(r"(\w+)\.(.+)\.lora_(A|B)\.weight", name).groups()
+        start = "unet" if part == "unet" else "te_text_model"
+        layer = layer.removeprefix("text_model.").replace(".", "_")
+        return f"lora_{start}_{layer}.lora_{'down' if matrix == 'A' else 'up'}.weight"
+
+    tensors = load_file("style/pytorch_lora_weights.safetensors")
+    save_file({in_kohyas_layout(name): tensor for name, tensor in tensors.items()}, "kohya.safetensors")
+    np.testing.assert_array_equal(drawn(prompts="a", lora="kohya.safetensors", lora_scale=0.5)[0], half)
 
     file = Path("style/pytorch_lora_weights.safetensors").rename("style/ink.safetensors")
     monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda _: ["README.md", file.name, "old/a.safetensors"])

@@ -164,3 +164,11 @@ def test_the_win_rates_intervals_cover_together(count, prompts, gap):
         intervals = {rival: win_rate(sides[leader], sides[rival], count).interval for rival in truths}
         hits.append(all(low <= truths[rival] <= high for rival, (low, high) in intervals.items()))
     assert 0.93 <= np.mean(hits) <= 0.995
+
+
+def test_a_subset_keeps_each_picture_with_its_prompt(colour_clip):
+    real, rebuilt = walls(COLOURS, seed=1), walls(COLOURS, noise=0)
+    for paired in (False, True):
+        keys = {"encoders": "pixels", "metrics": "fid", "samples": 5, "paired": paired, "out": None}
+        (found,) = reportgen.images(real, rebuilt, prompts=PROMPTS, **keys).select(metric="clip_score")
+        assert (found.value, found.n) == (pytest.approx(100, abs=1e-3), 5)

@@ -11,7 +11,7 @@ from reportgen.core.names import elided
 from reportgen.inputs.descriptions import counted
 from reportgen.inputs.thumbnails import contact_sheet
 from reportgen.metrics.prompt_scores import TIE, error_over_prompts, wins
-from reportgen.suites.images.context import Context
+from reportgen.suites.images.context import Columns, Context
 from reportgen.suites.images.illustrations import showable
 from reportgen.suites.images.prompts.evidence import (
     CandidatePrompts,
@@ -163,8 +163,8 @@ class PromptCollector:
             ]
             for name, scored in self._scored.items()
         }
-        columns = {"prompt": prompts, "cut": [prompt in cut for prompt in prompts]}
-        self._recorder.table("prompts", "CLIP score for each prompt", {**columns, **scores})
+        columns: Columns = {"prompt": prompts, "cut": [prompt in cut for prompt in prompts], **scores}
+        self._recorder.table("prompts", "CLIP score for each prompt", columns)
 
     def _point_out_faults(self, text_length: int) -> None:
         found = [scored.found for scored in self._scored.values()]
