@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections import Counter
+from hashlib import sha256
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -20,7 +21,6 @@ import reportgen
 from reportgen.core.cache import without_cache
 from reportgen.core.distributed import ALONE
 from reportgen.networks import diffusion_lora
-from reportgen.suites.images import sampling
 from reportgen.suites.images.generator_settings import Generator
 from reportgen.suites.images.sampling import Sampler, SectionTerms
 from tests.images.test_diffusion import edit, write_stable_diffusion
@@ -57,7 +57,7 @@ def write_lora(folder="style", seed=0):
     pipeline = diffusers.StableDiffusionPipeline.from_pretrained("tiny", safety_checker=None)
     torch.manual_seed(seed)
     layers = {}
-    for part, targets in (("unet", ["to_q", "to_v"]), ("text_encoder", ["v_proj"])):
+    for part, targets in (("unet", ["to_q", "to_v"]), ("text_encoder", ["v_proj", "out_proj"])):
         network = getattr(pipeline, part)
         network.add_adapter(peft.LoraConfig(r=2, lora_alpha=2, target_modules=targets, init_lora_weights=False))
         layers[f"{part}_lora_layers"] = peft.get_peft_model_state_dict(network)
@@ -162,18 +162,19 @@ def test_a_lora_that_would_not_be_applied_is_refused(stable_diffusion, monkeypat
         drawn(prompts="a", lora="style")
 
 
-def test_a_changed_lora_differs_from_the_lock(stable_diffusion, cli):
-    write_lora()
+def test_a_lora_may_follow_the_lock_and_is_recorded_by_its_hash(stable_diffusion, cli):
     np.save("real.npy", pictures(20))
     generator = {"folder": "tiny", "lora": "style", "prompts": "a", "steps": 2, "count": 3}
     section = {"reference": "real.npy", "encoders": "pixels", "metrics": "fid", "candidates": {"generator": generator}}
     Path("reportgen.yml").write_text(json.dumps({"images": section}))
     assert cli("freeze").exit_code == 0
+    write_lora()
     first = reportgen.run(out=None)
-    assert first.declaration.changes == []
     write_lora(seed=1)
     second = reportgen.run(out=None)
-    assert [change.key for change in second.declaration.changes] == ["images.weights.LoRA style (SHA-256)"]
+    assert first.declaration.changes == second.declaration.changes == []
+    recorded = {weights.network: weights.sha256 for weights in second.sections[0].weights}
+    assert recorded["LoRA style"] == sha256(Path("style/pytorch_lora_weights.safetensors").read_bytes()).hexdigest()
     assert first.value("tiny + style", "fid") != second.value("tiny + style", "fid")
 
 
@@ -235,4 +236,3 @@ def test_a_gated_repository_says_to_log_in(is_wrapped, monkeypatch):
 def test_the_newer_keys_stay_out_of_a_plan_that_lacks_them():
     keys = {"model", "folder", "python", "count", "seeds", "scheduler", "steps", "prompts", "guidance_scale"}
     assert Generator(folder="tiny", count=1).model_dump().keys() == keys | {"batch_size"}
-    assert sampling.lora_of(Generator(folder="tiny", count=1)) is None

@@ -72,7 +72,7 @@ def test_the_page_shows_the_worst_prompts_and_the_win_rate(colour_clip):
     np.save("fair.npy", walls(["blue", *COLOURS[1:]], noise=0))
     np.save("shifted.npy", walls(np.roll(COLOURS, 1)))
     prompts = [f"red {HOSTILE}", *PROMPTS[1:]]
-    results = judged("good", "fair.npy", "shifted.npy", prompts=prompts, out="report", site=False)
+    results = judged("good", "fair.npy", "shifted.npy", prompts=prompts, out="report")
     evidence, rows = results.sections[0].details["prompts"], table("samples-2")
     assert [(row["prompt"], float(row["CLIP score"])) for row in rows] == list(
         zip(prompts, [0] + [100] * 11, strict=True)
@@ -83,7 +83,7 @@ def test_the_page_shows_the_worst_prompts_and_the_win_rate(colour_clip):
     rate = evidence["win_rates"]["fair"]
     assert (evidence["leader"], rate["won"], rate["tied"], rate["rate"]) == ("good", 1, 11, 6.5 / 12)
     assert evidence["side_by_side"]["examples"][0]["scores"] == pytest.approx([100, 0], abs=1e-3)
-    cautions, page = " ".join(results.sections[0].cautions), next(Path("report/docs").rglob("images.md")).read_text()
+    cautions, page = " ".join(results.sections[0].cautions), Path("report/docs/images.md").read_text()
     assert "cut 1 of 12 prompts" in cautions
     assert "pictures of shifted match their own prompts no better" in cautions
     assert "prompt-rival-1.png" in page

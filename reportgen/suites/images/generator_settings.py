@@ -41,14 +41,15 @@ def _is_unset(value: Any) -> bool:
 
 def _read_lora(value: Any, info: ValidationInfo) -> Source | str:
     """Text stands for a model on the hub. A mistyped path in a folder that exists is never sent there."""
-    base = (info.context or {}).get("base") or Path.cwd()
+    context = info.context or {}
+    base = context.get("base") or Path.cwd()
     if isinstance(value, str) and re.fullmatch(rf"{HUB_ID}(/.+\.safetensors)?", value):
         owner, name = value.split("/")[:2]
         if not (base / owner).exists() and not name.endswith(".safetensors"):
             return value
     if isinstance(value, list | tuple | dict):
         raise ValueError("give one file, folder or model on the hub; its strength goes under 'lora_scale'")
-    return Source.of(value, base)
+    return Source.of(value, base, must_exist=not context.get("freezing"))
 
 
 LoraChoice = Annotated[

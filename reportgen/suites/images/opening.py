@@ -18,7 +18,7 @@ from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder, load_encod
 from reportgen.networks.lpips import lpips_weights
 from reportgen.networks.user_encoders import user_encoder
 from reportgen.networks.weights import Weights
-from reportgen.suites.images.sampling import Sampler, SectionTerms, lora_of
+from reportgen.suites.images.sampling import Sampler, SectionTerms
 from reportgen.suites.images.section_sets import class_names_in, fitted, open_sets, size_of_samples
 from reportgen.suites.images.sets import GivenSet
 from reportgen.suites.images.settings import EncoderChoice, Settings
@@ -56,9 +56,8 @@ def _added_clip(settings: Settings, encoders: Sequence[Encoder | None]) -> Encod
 
 def weights_for(settings: Settings) -> list[Weights]:
     reference = GivenSet.open(settings.reference) if settings.reference else None
-    loras = [lora.weights for c in settings.candidates if c.generator and (lora := lora_of(c.generator))]
     if reference and reference.features and not settings.encoders:
-        return loras
+        return []
     encoders = load_encoders(settings)
     if encoders[0].substitute:
         log.warning(
@@ -67,7 +66,7 @@ def weights_for(settings: Settings) -> list[Weights]:
         )
     networks = (*encoders, _added_clip(settings, encoders))
     of_lpips = lpips_weights() if any(metric.key == "lpips" for metric in settings.wanted_metrics()) else None
-    return [*(network.weights for network in networks if network and network.weights), *(of_lpips or ()), *loras]
+    return [*(network.weights for network in networks if network and network.weights), *(of_lpips or ())]
 
 
 def cache_scope(settings: Settings) -> AbstractContextManager[None]:

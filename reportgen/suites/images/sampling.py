@@ -44,7 +44,7 @@ def _seed_of(seed: int, index: int) -> int:
     return int(state) // 2
 
 
-def lora_of(generator: Generator) -> Lora | None:
+def _lora_of(generator: Generator) -> Lora | None:
     if not (given := generator.lora):
         return None
     weights = hub_lora(given) if isinstance(given, str) else local_lora(given.require_path("a LoRA"), given.label)
@@ -72,7 +72,7 @@ class Sampler:
     def __init__(self, generator: Generator, device: str, terms: SectionTerms) -> None:
         self._generator, self._device, self.count = generator, device, generator.count
         self._files = files = self._pipeline_files()
-        self._lora = lora_of(generator)
+        self._lora = _lora_of(generator)
         self.weights: list[Weights] = [*(files.weights if files else ()), *([self._lora.weights] if self._lora else ())]
         self._shared = None if generator.prompts else terms.prompts
         self._prompts = self._shared.texts if self._shared else generator.prompts
