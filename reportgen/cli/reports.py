@@ -71,11 +71,14 @@ def publish(report: Path, remote: str, branch: str, replace: bool) -> None:
 @click.command()
 @report_argument
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="The variant.  [default: the plan's first seed]")
-def handout(report: Path, seed: int | None) -> None:
+@click.option(
+    "--section", "sections", multiple=True, metavar="NAME", help="A section, or a suite's. Repeatable.  [default: all]"
+)
+def handout(report: Path, seed: int | None, sections: tuple[str, ...]) -> None:
     """Write a printable handout with exercises, and its answer key."""
     from reportgen.report.handout import write_handout
 
-    for path in write_handout(report, seed):
+    for path in write_handout(report, seed, sections):
         say(f"Wrote {path}")
 
 

@@ -1,55 +1,114 @@
-"""Exercises that fit any suite, with numbers drawn from the run by a seed."""
+"""Collecting the exercises that the templates offer, and dealing them to the sections so that none comes twice."""
 
 import random
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import combinations, pairwise
+from typing import Any, NamedTuple
 
-from reportgen.core.decisions import contenders
+from markupsafe import Markup
+
 from reportgen.core.gates import Gate
-from reportgen.core.intervals import wilson_interval
-from reportgen.core.results import About, Measurement, Results, Section, Status
-from reportgen.core.verdicts import decide
-from reportgen.report.numbers import shown_gate, shown_value
-from reportgen.report.tables import SectionTables
+from reportgen.core.results import Measurement
+from reportgen.report.handout_sheet import Sheet
+from reportgen.report.templating import Templates
+
+_IN_A_SECTION, _GENERAL_TURN = 4, 3
+
+
+@dataclass(frozen=True)
+class Exercise:
+    question: Markup
+    answer: Markup
+    topic: str
+    """A handout has one exercise of a topic. Exercises that would answer each other share one."""
+    first: bool
+    """Set before the others of its section."""
+    blanks: frozenset[str]
+    """The rows of the table that it asks for."""
+
+
+def offered(templates: Templates, name: str, **context: Any) -> list[Exercise]:
+    """Those of one template, in a seeded order."""
+    found: list[Exercise] = []
+
+    def exercise(
+        topic: str = "", *, first: bool = False, blanks: Iterable[str] = (), caller: Callable[[bool], Markup]
+    ) -> Markup:
+        question, answer = (Markup(caller(is_answer).strip()) for is_answer in (False, True))
+        found.append(
+            Exercise(question, answer, topic or re.sub(r"Set [A-Z]|\d+", "", question), first, frozenset(blanks))
+        )
+        return Markup()
+
+    if templates.exists(name):
+        templates.render(name, exercise=exercise, **context)
+    context["rng"].shuffle(found)
+    return sorted(found, key=lambda exercise: not exercise.first)
+
+
+class Offer(NamedTuple):
+    """What a section could ask."""
+
+    own: list[Exercise]
+    general: list[Exercise]
+    """Those that fit any suite."""
+
+
+def dealt(offers: Mapping[str, Offer]) -> dict[str, list[Exercise]]:
+    """One at a time round the sections, so that the last of several of a suite also gets its share."""
+    hands: dict[str, list[Exercise]] = {name: [] for name in offers}
+    topics: set[str] = set()
+
+    def left(name: str, turn: int) -> list[Exercise]:
+        own, general = offers[name]
+        return [
+            found for found in (general + own if turn == _GENERAL_TURN else own + general) if found.topic not in topics
+        ]
+
+    for turn in range(_IN_A_SECTION):
+        # After the first turn, the sections with the least choice go first.
+        for name in sorted(offers, key=lambda name: turn and len(left(name, turn))):
+            for exercise in left(name, turn)[:1]:
+                hands[name].append(exercise)
+                topics.add(exercise.topic)
+    return hands
 
 
 @dataclass(frozen=True)
 class Variant:
-    """What `templates/exercises/any.md.j2` asks about."""
+    """What `templates/exercises/any.md.j2` asks about. Each is None where the table gives no occasion for it."""
 
-    metric: About
-    gate: str
-    outcomes: list[tuple[str, str, Status]]
-    """Candidate, value and status under the new gate."""
-    share: tuple[Measurement, About, tuple[float, float], tuple[float, float]] | None
-    """A share of independent samples, its interval, and its interval with `factor` times the samples."""
-    factor: int
+    gate: Gate | None
+    share: Measurement | None
+    """A share of independent samples."""
+    rivals: tuple[str, str] | None
+    """Two metrics that favour different sets."""
 
 
-def variant_of(results: Results, section: Section, rng: random.Random) -> Variant | None:
-    columns = {
-        column: [found for found in results.select(None, *column, section.name) if found.value is not None]
-        for column in SectionTables(results, section).headlines
-    }
-    usable = [found for (key, _), found in columns.items() if found and section.metrics[key].better]
-    if not usable:
-        return None
-    chosen = rng.choice([found for found in usable if len({m.value for m in found}) > 1] or usable)
-    metric, values = section.metrics[chosen[0].metric], [found.value or 0 for found in chosen]
-    limit = rng.uniform(min(values), max(values)) if min(values) < max(values) else values[0] * rng.uniform(0.7, 1.3)
-    rounded = {"share": f"{min(limit, 1):.2f}", "count": f"{limit:.0f}", "number": f"{limit:.2g}"}[metric.kind]
-    gate = Gate(
-        metric=chosen[0].metric,
-        operator=">=" if metric.better == "higher" else "<=",
-        threshold=f"{float(rounded):g}",
+def _new_gates(sheet: Sheet, key: str) -> Iterable[Gate]:
+    """Thresholds that lie clear of every printed value, with sets on both sides."""
+    metric, values = sheet.metrics[key], sorted({cell.value for cell in sheet.cells[key].values()})
+    for low, high in pairwise(values):
+        limit, margin = float(f"{(low + high) / 2:.2g}"), (high - low) / 10
+        if low + margin < limit < high - margin:
+            yield Gate(metric=key, operator=">=" if metric.better == "higher" else "<=", threshold=f"{limit:g}")
+
+
+def variant_of(sheet: Sheet, blanks: set[str], rng: random.Random) -> Variant:
+    keys = [key for key, metric in sheet.metrics.items() if metric.better and key not in blanks]
+    ungated = [key for key in keys if sheet.metrics[key].ideal is None and all(g.metric != key for g in sheet.gates)]
+    gates = [gate for key in ungated for gate in _new_gates(sheet, key)]
+    shares = [
+        found
+        for key in keys
+        for found in (cell.found for cell in sheet.cells[key].values())
+        if found.independent and not found.draws and 0 < (found.count or 0) < (found.total or 0)
+    ]
+    rivals = [pair for pair in combinations(keys, 2) if not {*sheet.best(pair[0])} & {*sheet.best(pair[1])}]
+    return Variant(
+        rng.choice(gates) if gates else None,
+        rng.choice(shares) if shares else None,
+        rng.choice(rivals) if rivals else None,
     )
-    if any((declared.metric, declared.limit) == (gate.metric, gate.limit) for declared in section.gates):
-        gate.threshold = f"{float(gate.limit) * 0.9:.2g}" if gate.limit else "0.1"
-    outcomes = [(found.candidate, shown_value(found, metric), decide(gate, found)[0]) for found in chosen]
-    factor, share = rng.choice((4, 10, 25)), None
-    rivals = contenders(results, section)
-    sampled = [m for m in results.select(section=section.name) if m.candidate in rivals]
-    if shares := [m for m in sampled if m.total and m.independent and not m.draws]:
-        found = rng.choice([m for m in shares if m.count not in (0, m.total)] or shares)
-        intervals = [wilson_interval((found.count or 0) * times, (found.total or 0) * times) for times in (1, factor)]
-        share = (found, section.metrics[found.metric], intervals[0], intervals[1])
-    return Variant(metric, shown_gate(gate, metric), outcomes, share, factor)

@@ -200,10 +200,10 @@ def test_a_run_that_diverges_is_undefined_and_still_renders():
 
 def test_the_answer_key_knows_that_a_pixel_loss_of_zero_proves_equality(cli):
     results = run(COLOURS, out="report", site=False)
-    for variant in range(3):  # Each holds some of the exercises.
+    for variant in range(4):  # Each holds some of the exercises.
         assert cli("handout", "report", "--seed", variant).exit_code == 0
     text = "".join(path.read_text(encoding="utf-8") for path in Path("report").glob("answers-*.html"))
-    assert "zero would prove equality" in text and "Pooling and ReLU" not in text
+    assert "zero would prove equality" in text and "activations agree" not in text
     assert f"about {255 * 10 ** (-results.value('candidate', 'psnr') / 20):.0f} levels" in text
 
 

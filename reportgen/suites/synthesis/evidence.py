@@ -93,17 +93,8 @@ class Evidence(Record):
 
 @dataclass(frozen=True)
 class Findings:
-    """About the rows of the first candidate."""
-
-    first: str
-    loss_left: float | None
-    """The first row's feature loss, as a share of that of the noise."""
-    rms_error: float | None
-    """What the first row's PSNR stands for, in levels out of 255."""
-    classified: list[str]
-    """The rows that have a probability of being an 8."""
     fooling: list[str]
-    """Those of a comparison that convince the classifier with pictures unlike the target."""
+    """The first candidate's rows of a comparison that convince the classifier with pictures unlike the target."""
     mean_ssim: dict[str, float]
     """By method, over the candidates."""
     short_names: dict[str, str]
@@ -136,12 +127,7 @@ def findings(saved: SavedSection[Evidence]) -> Findings:
         return probability is not None and ssim is not None and probability > _CONVINCED_ABOVE and ssim < _UNLIKE_BELOW
 
     rows = [candidate.name for candidate in saved.section.candidates[: len(saved.evidence.methods)]]
-    before, after, psnr = (saved.value(rows[0], key) for key in ("initial_loss", "loss", "psnr"))
     return Findings(
-        first=rows[0],
-        loss_left=after / before if before and after is not None else None,
-        rms_error=None if psnr is None else 255 * 10 ** (-psnr / 20),
-        classified=[row for row in rows if saved.value(row, "target_probability") is not None],
         fooling=[row for row in rows if saved.evidence.is_comparison and fools_classifier(row)],
         mean_ssim=_mean_ssim(saved),
         short_names=short_names([method.name for method in saved.evidence.methods]),

@@ -22,9 +22,9 @@ LOSS = Metric(
         bounds=(0, None),
         headline=True,
         meaning="The mean absolute difference between the network's activations for the result x and for the target "
-        "t. Every row is measured with the same network and layers, whatever its optimizer descended.",
+        "t. Every method is measured with the same network and layers, whatever its optimizer descended.",
         formula=_FEATURE_DISTANCE % "x",
-        blind_spot="It favours the row that descended it, and different pictures can have nearly the same "
+        blind_spot="It favours the method that descended it, and different pictures can have nearly the same "
         "activations. Values from other networks or layers do not compare.",
     ),
     MeanOverRuns(lambda run, _: run.loss, is_feature_loss=True),
@@ -73,7 +73,7 @@ SSIM = Metric(
         better="higher",
         headline=True,
         meaning="Structural similarity of the saved 8-bit result to the target: brightness, contrast and pattern, "
-        "compared in windows of 7×7 pixels. It is 1 for equal pictures. No row descends it.",
+        "compared in windows of 7×7 pixels. It is 1 for equal pictures. No method descends it.",
         formula=r"\frac{(2\mu_x\mu_t + c_1)(2\sigma_{xt} + c_2)}"
         r"{(\mu_x^2 + \mu_t^2 + c_1)(\sigma_x^2 + \sigma_t^2 + c_2)}",
         blind_spot="A faint tint on a black ground, or a shift by one pixel, costs far more than the eye would charge.",
@@ -128,7 +128,7 @@ JUDGE_PROBABILITY = Metric(
         kind="number",
         better="higher",
         headline=True,
-        meaning="The same probability from a second classifier of another design, whose gradient no row uses.",
+        meaning="The same probability from a second classifier of another design, whose gradient no method uses.",
         formula=r"q(8 \mid x)",
         blind_spot="It learned from the same digits, so what fools the first classifier can fool it too. "
         "Any 8 will do: it does not ask for this one.",
