@@ -32,5 +32,7 @@ extra:
   generator: false
 extra_css:
   - assets/report.css
+  - assets/explorer.css
 extra_javascript:
   - assets/report.js
+  - assets/explorer.js

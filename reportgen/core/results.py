@@ -18,7 +18,11 @@ SCHEMA = 2
 """Schema 2 only adds fields to schema 1, with defaults that leave its verdicts as they were."""
 TIMINGS = {"seconds"}
 """The metrics that differ between two runs of the same plan."""
+EXPLORER_CAP, EXPLORER_ROWS, EXPLORER_BYTES = 1000, 40_000, 64_000_000
+"""The explorer draws the first of each candidate and at most the second of a section, and holds as many again that
+are flagged. All of a section's fit in the third."""
 
+ColumnKind = Literal["number", "flag", "text"]
 Question = Literal["fidelity", "diversity", "memorization", "utility", "provenance"]
 QUESTIONS: tuple[Question, ...] = get_args(Question)
 Origin = Literal["generated", "real", "constructed", "unstated"]
@@ -239,6 +243,36 @@ class Baseline(Record):
         ]
 
 
+class View(Record):
+    """What shows the samples that are worst by a metric: those with a flag, in the order of a column, or both."""
+
+    flag: str | None = None
+    sort: str | None = None
+    descending: bool = True
+
+
+class HeldSamples(Record):
+    """What the sample explorer holds of a candidate's first draw."""
+
+    stem: Slug
+    """Starts the names of its files."""
+    total: int
+    held: int
+    drawn: int
+    """The first of those held are a seeded draw. The others are flagged, or lie at one end of a score."""
+    shown: int
+    withheld: int
+    """Of those held: how many have a picture, and how many have one that may copy a private picture."""
+    columns: dict[str, ColumnKind]
+    flagged: dict[str, int]
+    flagged_held: dict[str, int]
+    """By flag: how many of all the samples have it, and how many of those held."""
+    views: dict[str, View]
+    """By the key of a metric or a check."""
+    preview: list[str]
+    """The names of the few samples that are also saved one by one."""
+
+
 class Section(Record):
     """One run of one suite. A plan may hold several of a suite."""
 
@@ -273,6 +307,8 @@ class Section(Record):
     problem_count: int = 0
     withheld: int = 0
     """The pictures that the page would have shown, had they not been private ones or copies of them."""
+    samples: dict[str, HeldSamples] = {}
+    """By candidate."""
     inputs: list[InputRecord] = []
     weights: list[WeightsRecord] = []
     tables: dict[Slug, str] = {}

@@ -17,6 +17,7 @@ from reportgen.core.signatures import Signature, read_signatures
 from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, open_results
 from reportgen.report import brief
 from reportgen.report.decisions import decisions_of, section_label
+from reportgen.report.explorer import Explorer, explorer_link
 from reportgen.report.figures import Figures
 from reportgen.report.markdown import stripped
 from reportgen.report.numbers import shown_value
@@ -58,6 +59,7 @@ class Report:
         of_suites = [folder for s in results.sections if (folder := suite_named(s.suite).templates)]
         self.templates = Templates(custom / "templates", of_suites)
         self.figures = {name: Figures(saved, assets) for name, saved in self.saved.items()}
+        self.explorer = Explorer(results, evidence, assets)
         decisions = decisions_of(results)
         self.context: dict[str, Any] = {
             "results": results,
@@ -67,6 +69,8 @@ class Report:
             "unstarred": {section.name: SectionTables(results, section) for section in results.sections},
             "label": lambda section: section_label(results, section),
             "figures": self.figures,
+            "preview": self.explorer.preview,
+            "explorer_link": explorer_link,
             "suite_part": self.suite_part,
             "checks": brief.human_checks(results, signatures),
             "failures": brief.failures(results),
@@ -118,19 +122,14 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
     docs = target / "docs"
     report = Report(results, signatures, evidence, docs / "assets", custom)
     plan_text = yaml.safe_dump(results.plan, sort_keys=False, allow_unicode=True)
-    pages = [
-        ("index", "Decision brief", "brief.md.j2", report.context),
-        *(
-            (
-                s.name,
-                stripped(section_label(results, s)),
-                report.page_template(s),
-                report.section_context(s.name),
-            )
-            for s in results.sections
-        ),
-        ("protocol", "Protocol", "protocol.md.j2", report.context),
-    ]
+    pages = [("index", "Decision brief", "brief.md.j2", report.context)]
+    for section in results.sections:
+        title, context = stripped(section_label(results, section)), report.section_context(section.name)
+        pages.append((section.name, title, report.page_template(section), context))
+        if section.samples:
+            context = context | report.explorer.publish(section)
+            pages.append((f"{section.name}.samples", f"{title}: samples", "explorer.md.j2", context))
+    pages.append(("protocol", "Protocol", "protocol.md.j2", report.context))
     for name, title, template, context in pages:
         note = custom / "notes" / f"{name}.md"
         try:
@@ -145,7 +144,7 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
         )
     write_text(docs / "assets" / "plan.yml", plan_text)
     shutil.copyfile(target / RESULTS_FILE, docs / "assets" / RESULTS_FILE)
-    for asset in ("report.css", "report.js"):
+    for asset in ("report.css", "report.js", "explorer.css", "explorer.js"):
         (docs / "assets" / asset).write_bytes(report.templates.asset(f"assets/{asset}"))
     for section in results.sections:
         for name in section.tables:

@@ -25,6 +25,17 @@ class PrivateSet:
     """Unrelated pictures of this kind look alike when small, by design."""
 
 
+class Query(NamedTuple):
+    """All that the guard needs of a picture."""
+
+    key: str
+    square: np.ndarray
+
+
+def query_of(pixels: np.ndarray) -> Query:
+    return Query(pixel_key(Picture(pixels, "array").rgb), grey_square(pixels, _QUERY_SIDE))
+
+
 class _Known(NamedTuple):
     keys: set[str]
     outlines: np.ndarray
@@ -49,15 +60,17 @@ class Guard:
 
     def allows(self, pictures: Sequence[np.ndarray]) -> list[bool]:
         """Whether each picture is neither a private one nor a near copy of one."""
-        if not pictures or not self._known:
-            return [True] * len(pictures)
-        keys = [pixel_key(Picture(pixels, "array").rgb) for pixels in pictures]
-        new = {key: pixels for key, pixels in zip(keys, pictures, strict=True) if key not in self._allowed}
+        return self.allows_queries([query_of(pixels) for pixels in pictures])
+
+    def allows_queries(self, queries: Sequence[Query]) -> list[bool]:
+        if not queries or not self._known:
+            return [True] * len(queries)
+        new = {key: square for key, square in queries if key not in self._allowed}
         for batch in batched(new, 64):
-            squares = np.stack([grey_square(new[key], _QUERY_SIDE) for key in batch])
+            squares = np.stack([new[key] for key in batch])
             is_copy = np.zeros(len(batch), bool)
             for known in self._known:
                 is_copy |= [key in known.keys for key in batch]
                 is_copy |= resembles(squares, known.outlines, share_layouts=known.share_layouts)
             self._allowed |= dict(zip(batch, (~is_copy).tolist(), strict=True))
-        return [self._allowed[key] for key in keys]
+        return [self._allowed[key] for key, _ in queries]

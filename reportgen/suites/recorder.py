@@ -19,6 +19,8 @@ from reportgen.metrics.racing import Loss
 from reportgen.networks.encoders import DEFAULT, HOW_TO_GET_DEFAULT, Encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.checks import Checks
+from reportgen.suites.explorer import Samples
+from reportgen.suites.explorer_saving import save_samples
 from reportgen.suites.metric import C, Metric, Result, Score, Undefined
 from reportgen.suites.privacy import Guard
 
@@ -28,8 +30,11 @@ _PROBLEMS_LISTED = 50
 class Recorder:
     """Collects one section. Recording a metric again for a candidate adds an independent draw of it."""
 
-    def __init__(self, section: Section, folder: Path, seeds: Sequence[int], guard: Guard | None) -> None:
-        """Without a guard, the report may show sources."""
+    def __init__(
+        self, section: Section, folder: Path, seeds: Sequence[int], guard: Guard | None, *, is_kept: bool = True
+    ) -> None:
+        """Without a guard, the report may show sources. `is_kept` is False where only the numbers are wanted."""
+        self.is_kept = is_kept
         self.section = section
         self.seeds = seeds
         self.seed = seeds[0]
@@ -44,6 +49,7 @@ class Recorder:
         self._draws: defaultdict[tuple[str, str, str | None], list[Measurement]] = defaultdict(list)
         self._problems: list[Problem] = []
         self._saved: list[Path] = []
+        self._headings: dict[str, list[str]] = {}
 
     def measure(self, candidate: str, metrics: Iterable[Metric[C]], context: C) -> None:
         """Record one draw's value of each metric."""
@@ -60,6 +66,8 @@ class Recorder:
         else:
             fields = {key: value for key, value in vars(result).items() if key != "per_sample"}
             self._add(candidate, metric, **fields, encoder=encoder, substitute=substitute)
+            if result.per_sample:
+                self._headings[metric] = list(result.per_sample)
 
     def _add(self, candidate: str, metric: str, **fields: Any) -> None:
         if metric not in self.section.metrics:
@@ -141,7 +149,7 @@ class Recorder:
         return allowed
 
     def picture(self, file_name: str, image: Image.Image, *, of: Sequence[np.ndarray] | None, **options: Any) -> bool:
-        """Save a picture for the page, unless it gives away a private one. There is no other way into the report.
+        """Save a picture for the page, unless it gives away a private one. The only other way in is `samples`.
 
         `of` holds the pictures that it was made from. None says that it shows a private set on purpose.
         """
@@ -151,6 +159,16 @@ class Recorder:
         bare.info = {}
         bare.save(self._path("data", file_name), **options)
         return True
+
+    def samples(self, candidate: str, samples: Samples) -> None:
+        """Hand a candidate's samples to the explorer, after its metrics. Only its first draw is taken."""
+        if self.is_kept and len(samples.names) and candidate not in self.section.samples:
+            self.section.samples[candidate] = save_samples(
+                self.section, samples, self._headings, self.seed, self._guard, self._save
+            )
+
+    def _save(self, file_name: str, data: bytes) -> None:
+        self._path("data", file_name).write_bytes(data)
 
     def _path(self, kind: str, file_name: str) -> Path:
         path = self._folder / kind / self.section.name / file_name

@@ -1,0 +1,125 @@
+"""The explorer's pictures, made to fit a number of bytes: strips of small ones, and a file for each large one."""
+
+import io
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from reportgen.core.parallel import batched, parallel_map
+from reportgen.inputs.pictures import UnreadableError
+from reportgen.inputs.samples import Sample
+from reportgen.inputs.thumbnails import shrunk, thumbnail
+from reportgen.suites.explorer import Loader
+from reportgen.suites.privacy import Query, query_of
+
+_TILE, _LEAST_TILE, _LARGE = 128, 48, 768
+_PREVIEW, _LEAST_PREVIEW = 256, 96
+_BYTES_A_PIXEL = 0.25
+"""What a detailed photograph takes. Noise takes more, and then gets a lower quality."""
+_STRIP_PIXELS = 1 << 16
+"""A sorted view needs a few pictures from each of many strips, so they are short."""
+_EXACT_SIDE = 64
+_QUALITIES = (85, 60, 30, 5)
+_BLOCK = 16
+"""WebP codes blocks of this side, so pictures that start on a block do not bleed into each other."""
+
+
+class Copy(NamedTuple):
+    """What is kept of a picture once it has been read."""
+
+    tile: np.ndarray
+    large: bytes | None
+    size: tuple[int, int]
+    query: Query | None
+
+
+def _encoded(image: Image.Image, kind: str, **options: Any) -> bytes:
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def _webp(image: Image.Image, allowance: float, *, exact: bool) -> bytes:
+    """In the best quality that fits."""
+    if exact and len(data := _encoded(image, "webp", lossless=True, method=1, quality=0)) <= allowance:
+        return data
+    for quality in _QUALITIES:
+        if len(data := _encoded(image, "webp", quality=quality, method=1)) <= allowance:
+            break
+    return data
+
+
+def _large(pixels: np.ndarray, side: int, allowance: float) -> bytes | None:
+    """JPEG, which is written ten times as fast as WebP."""
+    while side > _TILE:
+        image = Image.fromarray(shrunk(pixels, side)).convert("RGB")
+        if len(data := _encoded(image, "jpeg", quality=88, subsampling=0)) <= allowance:
+            return data
+        side = int(0.9 * max(image.size) * math.sqrt(allowance / len(data)))
+    return None
+
+
+class Pictures:
+    """Makes copies that take at most `allowance` bytes for each picture."""
+
+    def __init__(self, allowance: float) -> None:
+        side = int(math.sqrt(allowance / _BYTES_A_PIXEL))
+        has_large = side >= 1.75 * _TILE
+        self._tile_side = min(_TILE, max(_LEAST_TILE, side))
+        self._tile_bytes = min(allowance, _TILE**2) / (1 + has_large * (allowance < 2 * _TILE**2))
+        self._large_bytes = (allowance - self._tile_bytes) * has_large
+        self._large_side = min(_LARGE, int(math.sqrt(self._large_bytes / _BYTES_A_PIXEL)))
+
+    def read(self, loader: Loader, rows: list[int], *, whole: bool, guarded: bool) -> dict[int, Copy]:
+        """`whole` forbids decoding at a smaller size, which would move what is drawn over a picture."""
+
+        def copy_of(given: np.ndarray | Sample) -> Copy | None:
+            try:
+                side = None if whole else max(_TILE, self._large_side)
+                pixels = given if isinstance(given, np.ndarray) else given.read(side).pixels
+            except UnreadableError:
+                return None
+            height, width = pixels.shape[:2]
+            small = shrunk(pixels, max(_TILE, self._large_side))
+            large = _large(small, self._large_side, self._large_bytes) if max(height, width) > _TILE else None
+            tile = shrunk(small, self._tile_side).copy()
+            return Copy(tile, large, (width, height), query_of(pixels) if guarded else None)
+
+        def weight(item: tuple[int, np.ndarray | Sample]) -> int:
+            data = item[1].data if isinstance(item[1], Sample) else item[1]
+            return 4096 + data.nbytes if isinstance(data, np.ndarray) else 1 << 17
+
+        groups = batched(loader(sorted(rows)), 1 << 20, weight)
+        done = parallel_map(lambda group: [(row, copy_of(given)) for row, given in group], groups)
+        return {row: copy for group in done for row, copy in group if copy}
+
+    def strips(self, copies: Mapping[int, Copy]) -> Iterator[tuple[bytes, dict[int, list[int]]]]:
+        """Each strip, with the top, width and height of each row's picture in it."""
+
+        def strip(rows: list[int]) -> tuple[bytes, dict[int, list[int]]]:
+            tiles = [Image.fromarray(copies[row].tile).convert("RGB") for row in rows]
+            width = max(tile.width for tile in tiles)
+            # Each is padded with its own edge, which costs few bytes and does not ring.
+            padded = [np.pad(t, [(0, -t.height % _BLOCK), (0, width - t.width), (0, 0)], "edge") for t in tiles]
+            tops = np.cumsum([0, *map(len, padded)]).tolist()
+            is_small = max(max(copies[row].size) for row in rows) <= _EXACT_SIDE
+            data = _webp(Image.fromarray(np.concatenate(padded)), self._tile_bytes * len(rows), exact=is_small)
+            return data, {row: [top, *tile.size] for row, top, tile in zip(rows, tops, tiles, strict=False)}
+
+        def weight(row: int) -> int:
+            side = max(_BLOCK, *copies[row].tile.shape[:2])
+            return side**2 * (4 if side <= _EXACT_SIDE and self._tile_bytes > 2 * side**2 else 1)
+
+        return parallel_map(strip, batched(copies, _STRIP_PIXELS, weight))
+
+    def preview(self, copy: Copy) -> bytes:
+        """A small picture is enlarged by a whole factor, so that no browser blurs it."""
+        side = max(copy.tile.shape[:2])
+        if max(copy.size) == side < _LEAST_PREVIEW:
+            return _webp(thumbnail(copy.tile, side * math.ceil(_LEAST_PREVIEW / side)), math.inf, exact=True)
+        image = Image.open(io.BytesIO(copy.large)) if copy.large else Image.fromarray(copy.tile).convert("RGB")
+        image.thumbnail((_PREVIEW, _PREVIEW))
+        return _webp(image, 2 * self._tile_bytes, exact=False)
