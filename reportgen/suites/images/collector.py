@@ -14,6 +14,7 @@ from reportgen.suites.images.classes.collector import ClassCollector
 from reportgen.suites.images.confounds import Profile, unfair_comparisons
 from reportgen.suites.images.context import Columns, Context
 from reportgen.suites.images.evidence import ClassCoverage, Classes, Copies, Evidence, Region
+from reportgen.suites.images.exploring import explore
 from reportgen.suites.images.paired.collector import PairCollector
 from reportgen.suites.images.prompts.collector import PromptCollector
 from reportgen.suites.images.real_sets import RealSets
@@ -80,6 +81,8 @@ class Collector:
             self._profiles[name] = Profile.of(samples)
         self._evidence.has_pictures |= bool(samples.given.images and samples.entries)
         candidates[name] = illustrations.show_candidate(self._recorder, name, index, context)
+        if self._recorder.is_kept:
+            explore(self._recorder, name, context, columns, {})
         for topic in self._topics.values():
             topic.add(name, index, context)
         if self._explains and len(samples) >= LEAST_REFERENCE // 2:

@@ -45,13 +45,13 @@ def _least(values: np.ndarray, entries: Sequence[Entry], count: int) -> list[int
     return list(rows.values())
 
 
-def _suspects(context: Context) -> Suspects | None:
+def suspects_of(context: Context) -> Suspects | None:
     return context.suspects if context.real.search and isinstance(context.suspects, Suspects) else None
 
 
-def _are_private(name: str, rows: list[int], context: Context, recorder: Recorder) -> list[bool]:
+def are_private(name: str, rows: list[int], context: Context, recorder: Recorder) -> list[bool]:
     """The guard knows pictures. This adds the copies that only features reveal, and all of a candidate that copies."""
-    samples, suspects = context.samples, _suspects(context)
+    samples, suspects = context.samples, suspects_of(context)
     if any(
         hold.candidate == name and hold.check in (REFERENCE_COPIES, TRAINING_COPIES) for hold in recorder.section.holds
     ):
@@ -68,13 +68,13 @@ def showable(recorder: Recorder, name: str, context: Context, rows: Iterable[int
     entries, rows = context.samples.entries, list(rows)
     pictures = small_copies(context.samples, (entries[row] for row in rows))
     at_hand = {row: pictures[entries[row].key] for row in rows if entries[row].key in pictures}
-    allowed = recorder.may_show(list(at_hand.values()), _are_private(name, list(at_hand), context, recorder))
+    allowed = recorder.may_show(list(at_hand.values()), are_private(name, list(at_hand), context, recorder))
     return dict(compress(at_hand.items(), allowed))
 
 
 def show_candidate(recorder: Recorder, name: str, index: int, context: Context) -> CandidateEvidence:
     """Save a candidate's random draw, worst cases and closest training pairs."""
-    entries, suspects = context.samples.entries, _suspects(context)
+    entries, suspects = context.samples.entries, suspects_of(context)
     pairing = next(iter(context.pairings.values()), None)
     drawn = list(range(min(DRAWN, len(entries))))
     worst = _least(-pairing.cross.remoteness, entries, WORST) if pairing else []
@@ -82,7 +82,7 @@ def show_candidate(recorder: Recorder, name: str, index: int, context: Context) 
     wanted = [*drawn, *worst, *(closest if recorder.show_sources else ())]
     pictures = small_copies(context.samples, (entries[row] for row in wanted))
     at_hand = {row: pictures[entries[row].key] for row in wanted if entries[row].key in pictures}
-    allowed = recorder.may_show(list(at_hand.values()), _are_private(name, list(at_hand), context, recorder))
+    allowed = recorder.may_show(list(at_hand.values()), are_private(name, list(at_hand), context, recorder))
     shown = dict(compress(at_hand.items(), allowed))
 
     save_sheet(recorder, f"draw-{index}", [shown[row] for row in drawn if row in shown])
@@ -127,7 +127,7 @@ def save_sample_table(recorder: Recorder, name: str, title: str, context: Contex
     if any(entry.label for entry in entries):
         columns["label"] = [entry.label for entry in entries]
     columns |= of_metrics
-    if suspects := _suspects(context):
+    if suspects := suspects_of(context):
         columns["closest training image"] = [entry.name for entry in suspects.match]
         columns["distance ratio"] = suspects.ratio.astype(float).round(4).tolist()
         if suspects.flagged is not None:

@@ -1,0 +1,109 @@
+"""A candidate's samples, as the explorer takes them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from reportgen.core.errors import without_folders
+from reportgen.inputs.listings import Entry, samples_at
+from reportgen.inputs.samples import Sample
+from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES
+from reportgen.suites.explorer import Details, Loader, Order, Samples
+from reportgen.suites.explorer_rows import distinct
+from reportgen.suites.images import illustrations
+from reportgen.suites.images.context import Columns, Context
+from reportgen.suites.images.sets import EncodedSet
+from reportgen.suites.recorder import Recorder
+
+_DUPLICATE, _UNREADABLE, _NEAR_COPY = "duplicate", "unreadable", "near copy"
+_OF_REFERENCE, _OF_TRAINING = "copy of a reference image", "copy of a training image"
+_RATIO = "distance ratio"
+
+
+def loader_of(encoded: EncodedSet, entries: Sequence[Entry | None]) -> Loader:
+    """Gives each row the picture of the entry in that place, in one pass over the set."""
+
+    def load(rows: list[int]) -> Iterator[tuple[int, np.ndarray | Sample]]:
+        given = encoded.given
+        wanted = {row: entry for row in rows if row < len(entries) and (entry := entries[row]) and not entry.problem}
+        if given.recording:
+            kept = given.recording.thumbnails
+            yield from ((row, kept[entry.key]) for row, entry in wanted.items() if entry.key in kept)
+        elif given.images:
+            rows_at: dict[int, list[int]] = {}
+            for row, entry in wanted.items():
+                rows_at.setdefault(entry.position, []).append(row)
+            for position, sample in samples_at(given.images, rows_at):
+                yield from ((row, sample) for row in rows_at[position])
+
+    return load
+
+
+def _flags(context: Context) -> dict[str, Sequence[Any]]:
+    samples, real = context.samples, context.real
+    first = {entry.key: entry.position for entry in reversed(samples.whole)}
+    flags = {_DUPLICATE: [first[entry.key] != entry.position for entry in samples.entries]}
+    for heading, known in ((_OF_REFERENCE, real.reference), (_OF_TRAINING, real.search and real.search.training)):
+        if known:
+            flags[heading] = [entry.key in known.keys for entry in samples.entries]
+    return flags | {_UNREADABLE: [False] * len(samples) + [True] * len(samples.unreadable)}
+
+
+def explore(
+    recorder: Recorder, name: str, context: Context, of_metrics: Columns, sources: Mapping[str, Loader]
+) -> None:
+    """The rows are the readable samples in their seeded order, and then the unreadable ones."""
+    samples, suspects = context.samples, illustrations.suspects_of(context)
+    entries = [*samples.entries, *samples.unreadable]
+    columns = {"class": [entry.label for entry in entries], "prompt": [entry.prompt for entry in entries]}
+    flags = _flags(context)
+    failing: dict[str, str | Order] = {"duplicates": _DUPLICATE, "unreadable": _UNREADABLE}
+    failing |= {"exact_copies": _OF_TRAINING, TRAINING_COPIES: _OF_TRAINING, REFERENCE_COPIES: _OF_REFERENCE}
+    if remoteness := next((heading for heading in of_metrics if heading.startswith("remoteness")), None):
+        failing["precision"] = Order(remoteness)
+    if contribution := next((heading for heading in of_metrics if heading.endswith("to FID")), None):
+        failing |= dict.fromkeys(("fid", "fid_excess", "fid_inf"), Order(contribution))
+    if suspects:
+        flags[_RATIO] = suspects.ratio.round(4).tolist()
+        failing |= dict.fromkeys(("authpct", "ct"), Order(_RATIO, descending=False))
+        if suspects.flagged is not None:
+            flags[_NEAR_COPY] = suspects.flagged.tolist()
+            failing |= dict.fromkeys(("near_copies", TRAINING_COPIES), _NEAR_COPY)
+        sources = {**sources, "Nearest training image": loader_of(context.search.training, suspects.match)}
+
+    def details(row: int) -> Details:
+        entry = entries[row]
+        lines = [("size", f"{entry.width} × {entry.height} px")] if entry.width and samples.given.images else []
+        if entry.problem:
+            return Details([("cause", without_folders(entry.problem))])
+        return Details([*lines, ("nearest training image", suspects.match[row].name)] if suspects else lines)
+
+    def private(rows: list[int]) -> list[bool]:
+        readable = [row for row in rows if row < len(samples)]
+        found = dict(zip(readable, illustrations.are_private(name, readable, context, recorder), strict=True))
+        return [found.get(row, False) for row in rows]
+
+    recorder.samples(
+        name,
+        Samples(
+            [entry.name for entry in entries],
+            loader_of(samples, entries) if samples.given.images else None,
+            {**columns, **of_metrics, **flags},
+            failing,
+            details,
+            private,
+            sources,
+            keys=_keys(entries),
+            draw=range(len(entries)) if samples.given.recording else None,
+        ),
+    )
+
+
+def _keys(entries: Sequence[Entry]) -> list[str]:
+    """The prompt, or else the name without its format, numbered in the order of the set where it repeats."""
+    by_position = sorted(entries)
+    keys = distinct(entry.prompt or entry.name.removesuffix(PurePosixPath(entry.name).suffix) for entry in by_position)
+    key_at = {entry.position: key for entry, key in zip(by_position, keys, strict=True)}
+    return [key_at[entry.position] for entry in entries]
