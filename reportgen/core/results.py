@@ -113,6 +113,8 @@ class Measurement(Record):
     degrees_of_freedom: float | None = None
     variance_slope: float | None = None
     """How fast the variance grows with the true value above zero, where it does."""
+    clusters: float | None = Field(None, exclude_if=lambda clusters: clusters is None)
+    """For a share whose samples come in groups, such as each rater's votes: how many equal groups they are worth."""
     spread: float | None = None
     """Standard deviation over splits or draws. It is not an interval."""
     draws: list[float] = []
@@ -123,6 +125,8 @@ class Measurement(Record):
     """For a whole-set metric, the size of the smallest set behind it."""
     substitute: bool = False
     """The network was a stand-in for the default one, so no gate is decided with this value."""
+    rounding: float = 0
+    """How far mixed precision may have moved the value from its float32 one."""
 
     def agrees_with(self, other: "Measurement") -> bool:
         """Another order of the same samples moves the last digits."""

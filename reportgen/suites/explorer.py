@@ -50,7 +50,7 @@ class Samples:
     None, NaN and the rows past a short column's end are empty."""
     failing: Mapping[str, str | Order | Cells] = field(default_factory=dict)
     """By the key of a metric or a check: the heading of a flag, an order, or whether each sample fails."""
-    details: Callable[[int], Details] | None = None
+    details: Callable[[list[int]], Iterable[Details]] | None = None
     private: Callable[[list[int]], Sequence[bool]] | None = None
     """Which of some rows the suite itself knows to be private, beyond what the guard finds."""
     sources: Mapping[str, Loader] = field(default_factory=dict)

@@ -50,7 +50,7 @@ def _details(samples: Samples, rows: list[int]) -> list[dict[str, Any]]:
                 for shape in found.shapes
             ],
         }
-        for found in (map(samples.details, rows) if samples.details else ())
+        for found in (samples.details(rows) if samples.details else ())
     ]
 
 

@@ -113,14 +113,13 @@ def coverage_by_group(groups: np.ndarray, pairing: Pairing) -> np.ndarray:
     return np.bincount(members, pairing.cross.covered) / sizes
 
 
-def class_rows(real: EncodedSet, labels: np.ndarray, candidate: EncodedSet, pairing: Pairing) -> list[dict[str, Any]]:
+def class_rows(real: RealSets, labels: np.ndarray, candidate: EncodedSet, pairing: Pairing) -> list[dict[str, Any]]:
     """Recall and coverage of each real class and, where samples carry the same labels, their precision and FID."""
-    cross = pairing.cross
+    cross, fids = pairing.cross, real.labelled(candidate).fid_by_name
     own_labels = np.array([entry.label or "" for entry in candidate.entries[: len(cross.crowding)]])
     rows = []
     for label in np.unique(labels):
         members, samples = np.flatnonzero(labels == label), np.flatnonzero(own_labels == label)
-        is_fitted = min(len(members), len(samples)) >= 2
         rows.append(
             {
                 "class": str(label),
@@ -129,9 +128,7 @@ def class_rows(real: EncodedSet, labels: np.ndarray, candidate: EncodedSet, pair
                 "coverage": cross.covered[members].mean(),
                 "samples": len(samples) or None,
                 "precision": (cross.remoteness[samples] <= 1).mean() if len(samples) else None,
-                "fid": frechet_distance(Gaussian.fit(real.features[members]), Gaussian.fit(candidate.features[samples]))
-                if is_fitted
-                else None,
+                "fid": fids.get(str(label)),
             }
         )
     return rows

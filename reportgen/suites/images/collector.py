@@ -93,9 +93,7 @@ class Collector:
     def _add_coverage(self, name: str, samples: EncodedSet, pairing: Pairing) -> None:
         self._region_coverage[name] = coverage_by_group(self._regions[0], pairing).tolist()
         if (labels := self._reference.labels(len(pairing.cross.covered))) is not None:
-            self._class_rows += [
-                {"candidate": name, **row} for row in class_rows(self._reference, labels, samples, pairing)
-            ]
+            self._class_rows += [{"candidate": name, **row} for row in class_rows(self._real, labels, samples, pairing)]
 
     def finish(self) -> Evidence:
         for field, topic in self._topics.items():

@@ -92,7 +92,7 @@ def explore(
             loader_of(samples, entries) if samples.given.images else None,
             {**columns, **of_metrics, **flags},
             failing,
-            details,
+            lambda rows: map(details, rows),
             private,
             sources,
             keys=_keys(entries),

@@ -52,7 +52,7 @@ def suspects_of(context: Context) -> Suspects | None:
 def are_private(name: str, rows: list[int], context: Context, recorder: Recorder) -> list[bool]:
     """The guard knows pictures. This adds the copies that only features reveal, and all of a candidate that copies."""
     samples, suspects = context.samples, suspects_of(context)
-    if any(
+    if context.real.settings.paired or any(
         hold.candidate == name and hold.check in (REFERENCE_COPIES, TRAINING_COPIES) for hold in recorder.section.holds
     ):
         return [True] * len(rows)
