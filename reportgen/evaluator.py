@@ -192,7 +192,9 @@ class Evaluator:
 
     def _values(self, name: str, given: GivenSet) -> dict[str, float]:
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
-            recorder = Recorder(blank_section(self._settings, self._device), Path(scratch), [self._seed], None)
+            recorder = Recorder(
+                blank_section(self._settings, self._device), Path(scratch), [self._seed], None, is_kept=False
+            )
             for real, metrics in zip(self._views, self._metrics, strict=True):
                 samples = real.encode(given, None)
                 score_draw(name, Context(samples, real), metrics, recorder)

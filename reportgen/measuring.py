@@ -58,18 +58,18 @@ def input_record(key: str, source: Source) -> InputRecord:
     return InputRecord(key=key, label=source.label, sha256=source.digest, without=list(source.without))
 
 
-def measure_sections(plan: Plan, device: str, folder: Path) -> list[Measured]:
+def measure_sections(plan: Plan, device: str, folder: Path, is_kept: bool) -> list[Measured]:
     def private_sets() -> Iterator[PrivateSet]:
         for settings in plan.sections:
             yield from suite_named(settings.suite).private_sets(settings)
 
     guard = None if plan.show_sources else Guard(private_sets)
-    entries = [_cache_entry(settings, plan, device) for settings in plan.sections]
+    entries = [_cache_entry(settings, plan, device, is_kept) for settings in plan.sections]
     open_all(
         _open_sets, [settings for settings, entry in zip(plan.sections, entries, strict=True) if not entry.exists()]
     )
     return [
-        _measure_section(settings, plan, device, folder, guard, entry)
+        _measure_section(settings, plan, device, folder, guard, entry, is_kept)
         for settings, entry in zip(plan.sections, entries, strict=True)
     ]
 
@@ -92,7 +92,7 @@ def _private_sources(plan: Plan) -> list[Source]:
     return [] if plan.show_sources else [source for settings in plan.sections for source in settings.privacy_sources()]
 
 
-def _cache_entry(settings: SuiteSettings, plan: Plan, device: str) -> Path:
+def _cache_entry(settings: SuiteSettings, plan: Plan, device: str, is_kept: bool) -> Path:
     key = digest_of(
         code_digest(),
         plugins_digest(),
@@ -101,6 +101,7 @@ def _cache_entry(settings: SuiteSettings, plan: Plan, device: str) -> Path:
         settings.measuring_keys(),
         [input_record(key, source).model_dump() for key, source in sources_in(settings)],
         device,
+        is_kept,
         plan.seeds,
         plan.show_sources
         or [
@@ -128,7 +129,7 @@ def blank_section(settings: SuiteSettings, device: str) -> Section:
 
 
 def _measure_section(
-    settings: SuiteSettings, plan: Plan, device: str, folder: Path, guard: Guard | None, entry: Path
+    settings: SuiteSettings, plan: Plan, device: str, folder: Path, guard: Guard | None, entry: Path, is_kept: bool
 ) -> Measured:
     """Bad input stops the run. Any other failure is recorded in the section, and the run goes on."""
     started = time.perf_counter()
@@ -143,7 +144,7 @@ def _measure_section(
         return reused[0].model_copy(update={**declared, "reused": True}), reused[1]
     log.info("%s: measuring", blank.title)
     sources = {*_private_sources(plan), *(source for _, source in sources_in(settings))}
-    recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard)
+    recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard, is_kept=is_kept)
     try:
         with unchanged(sources), whole_pictures_only():
             evidence = suite_named(settings.suite).measure(settings, recorder)

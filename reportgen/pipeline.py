@@ -34,23 +34,23 @@ EVERYTHING = (*PAGES, "data", "tables")
 
 @using_cache()
 @within_cores()
-def measure(plan: Plan, folder: Path) -> Results:
-    """Run every section, saving tables, arrays and pictures under `folder`."""
+def measure(plan: Plan, folder: Path, *, is_kept: bool = True) -> Results:
+    """Run every section, saving tables, arrays and pictures under `folder`. Only a report that is kept needs all."""
     bar_shared_candidates(plan)
     baselines = read_baselines(plan)
-    results = _measure_once(plan, baselines, folder)
+    results = _measure_once(plan, baselines, folder, is_kept)
     while bar_unqualified_leaders(plan, results):
         for name in (name for section in results.sections for name in section.files):
             (folder / name).unlink(missing_ok=True)
-        results = _measure_once(plan, baselines, folder)
+        results = _measure_once(plan, baselines, folder, is_kept)
     return results
 
 
-def _measure_once(plan: Plan, baselines: dict[str, Baseline], folder: Path) -> Results:
+def _measure_once(plan: Plan, baselines: dict[str, Baseline], folder: Path, is_kept: bool) -> Results:
     started = time.perf_counter()
     device = resolve_device(plan.device)
     lock = read_lock(plan.lock_path) if plan.lock_path and plan.lock_path.exists() else None
-    measured = measure_sections(plan, device, folder)
+    measured = measure_sections(plan, device, folder, is_kept)
     sections = [section for section, _ in measured]
     if all(section.error for section in sections):
         raise SuiteError("nothing could be measured, so no report was written; run with --verbose for the traceback")
@@ -100,7 +100,7 @@ def run_plan(plan: Plan, *, site: bool = True, save: bool = True) -> Results:
     """Measure and publish."""
     if not save:
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
-            return measure(plan, Path(scratch))
+            return measure(plan, Path(scratch), is_kept=False)
     if plan.baseline and plan.baseline.folder and plan.baseline.folder.resolve() == plan.out.resolve():
         raise InputError(
             f"this run would replace its own baseline, {plan.baseline.label}, so that a failed run would pass when "

@@ -14,6 +14,8 @@ def compare(first: Measurement, second: Measurement, level: float = 0.95) -> Com
     if ours is None or theirs is None or first.value is None or second.value is None:
         return None
     low, high = difference_interval(first.value, ours, second.value, theirs)
+    if first.clusters:  # One's win is the other's loss, so their errors add up.
+        low, high = ours[0] - theirs[1], ours[1] - theirs[0]
     return Comparison(
         first=first.candidate,
         second=second.candidate,

@@ -142,7 +142,7 @@ def _measure_again(
         origin="the saved plan",
     )
     with without_cache(), tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
-        return measure(plan, Path(scratch))
+        return measure(plan, Path(scratch), is_kept=False)
 
 
 def _drop_additions(again: Results, results: Results) -> list[str]:

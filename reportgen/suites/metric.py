@@ -27,6 +27,7 @@ class Score:
     smaller_side: int | None = None
     per_sample: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Columns for the table of samples, by heading."""
+    clusters: float | None = None
 
     @classmethod
     def share(cls, count: int, n: int, total: int | None = None, **fields: Any) -> "Self | Undefined":
