@@ -135,7 +135,8 @@ def test_candidates_share_a_pass_and_are_measured_once(empty_cache, monkeypatch)
 
 
 def test_the_page_names_the_worst_pairs_and_shows_them_only_with_sources():
-    results = measure(REAL, {HOSTILE: MADE}, out="report")
+    unlike = 255 - MADE[:, ::-1]  # No guard would know these for copies.
+    results = measure(REAL, {HOSTILE: MADE, "unlike": unlike}, out="report")
     worst = results.sections[0].details["paired"]["candidates"][HOSTILE]["worst"]
     assert [pair["sample"] for pair in worst] == [f"#{at}" for at in PSNR.argsort()[:5]]
     assert not list(Path("report").glob("data/**/*.png"))
