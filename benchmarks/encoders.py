@@ -1,27 +1,45 @@
-"""Each encoder's CPU path against the same network in plain torch, in pictures per second."""
+"""Each encoder's CPU paths against the same network in plain torch, in pictures per second."""
 
 import time
 
 import numpy as np
 import torch
 
-from reportgen.networks.encoders import load_encoder
+from benchmarks.support import DATA
+from reportgen.networks.arithmetic import half_precision_of, mixed
+from reportgen.networks.encoders import Encoder, load_encoder
 from reportgen.networks.runners import run_encoder
 
 
-def main(count: int = 96) -> None:
-    pictures = np.random.default_rng(0).integers(0, 256, (count, 32, 32, 3), np.uint8)
-    for name in ("inception-tv", "dinov2-small", "resnet50"):
+def _ours(encoder: Encoder, pictures: np.ndarray) -> tuple[float, np.ndarray]:
+    list(run_encoder(encoder, "cpu", enumerate(pictures[:16])))  # Loading is not counted on either side.
+    started = time.perf_counter()
+    features = np.stack([vectors[0] for _, vectors in run_encoder(encoder, "cpu", enumerate(pictures))])
+    return len(pictures) / (time.perf_counter() - started), features
+
+
+def _plain_torch(encoder: Encoder, pictures: np.ndarray, batch_size: int) -> float:
+    module, started = encoder.module(), time.perf_counter()
+    with torch.inference_mode():
+        for batch in np.split(pictures, len(pictures) // batch_size):
+            module(torch.from_numpy(np.concatenate([encoder.preprocessing(pixels) for pixels in batch])))
+    return len(pictures) / (time.perf_counter() - started)
+
+
+def main(count: int = 192) -> None:
+    pictures = np.load(DATA / "cifar10" / "test-2000.npz")["arr_0"][:count]
+    for name in ("inception-tv", "resnet50", "dinov2-small", "clip"):
         encoder = load_encoder(name)
-        # The clock starts at the first result, so loading the network is not counted on either side.
-        stamps = [time.perf_counter() for _ in run_encoder(encoder, "cpu", enumerate(pictures))]
-        ours = (count - 2) / (stamps[-1] - stamps[1])
-        module, rates = encoder.module(), {}
-        with torch.inference_mode():
-            for batch_size in (4, 32):
-                started = time.perf_counter()
-                for batch in np.split(pictures[:32], 32 // batch_size):
-                    module(torch.from_numpy(np.concatenate([encoder.preprocessing(pixels) for pixels in batch])))
-                rates[batch_size] = 32 / (time.perf_counter() - started)
-        torch_rates = ", ".join(f"{rate:.1f} in batches of {size}" for size, rate in rates.items())
-        print(f"{name}: reportgen {ours:.1f}; torch {torch_rates}: {ours / max(rates.values()):.2f} times the faster")
+        exact, wanted = _ours(encoder, pictures)
+        _plain_torch(encoder, pictures[:4], 4)
+        rates = {size: _plain_torch(encoder, pictures[:32], size) for size in (1, 2, 4, 8, 32)}
+        size, plain = max(rates.items(), key=lambda item: item[1])
+        print(f"{name}: plain torch {plain:.1f}, in batches of {size}; exact {exact:.1f}: {exact / plain:.2f} times")
+        if arithmetic := half_precision_of("cpu"):
+            fast, found = _ours(mixed(encoder, arithmetic, "cpu"), pictures)
+            error = np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
+            print(
+                f"  fast {fast:.1f}: {fast / exact:.2f} times exact, {fast / plain:.2f} times torch; error {error:.2%}"
+            )
+        else:
+            print("  fast is not measured: this processor has no bf16")

@@ -40,6 +40,17 @@ class Bench:
         return {(found["candidate"], found["metric"]): found["value"] for found in saved["measurements"]}
 
 
+def compare_fast(bench: Bench, *arguments: object) -> Timing:
+    """The last run again with `--arithmetic fast`: how far each value moves, against the error that it states."""
+    exact = reportgen.load(bench.folder / "report")
+    print(f"with --arithmetic fast: {(timing := bench.ours(*arguments, '--arithmetic', 'fast'))}")
+    for found in reportgen.load(bench.folder / "report").measurements:
+        if found.rounding and (value := exact.value(found.candidate, found.metric)):
+            change, name = found.value - value, f"{found.candidate} {found.metric}"
+            print(f"  {name}: {change:+.2g} ({change / value:+.3%}), allowed {found.rounding:.2g}")
+    return timing
+
+
 def job() -> None:
     """2,000 CIFAR-10 images against two samplers of 1,000: every core metric, and for reportgen the site too."""
     sets = [DATA / "cifar10" / "test-2000.npz", *(DATA / "ddpm-cifar10" / f"ddim{steps}.npz" for steps in (10, 4))]
@@ -51,8 +62,10 @@ def job() -> None:
             if metric in expected[candidate]:
                 print(f"  {candidate} {metric}: {value:.8g}, expected {expected[candidate][metric]}")
         print(f"the same again: {bench.ours(*sets, '--gate', 'recall >= 0.2', cold=False)}")
+        fast = compare_fast(bench, *sets, "--gate", "recall >= 0.2")
         theirs = bench.peer("torch_fidelity_all", 0, *sets)
-        print(f"torch-fidelity: {theirs}: {theirs.seconds / ours.seconds:.2f} times")
+        ratios = " and ".join(f"{theirs.seconds / own.seconds:.2f}" for own in (ours, fast))
+        print(f"torch-fidelity: {theirs}: {ratios} times")
 
 
 def _write_sets(folder: Path, count: int) -> dict[str, list[Path]]:

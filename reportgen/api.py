@@ -140,6 +140,7 @@ def images(
     encoders: Encoders | None = None,
     weights: PathLike | None = None,
     protocol: Protocol | None = None,
+    arithmetic: Literal["auto", "exact", "fast"] | None = None,
     metrics: Metrics | None = None,
     parameters: Mapping[str, Mapping[str, Any]] | None = None,
     pixel_range: tuple[float, float] | None = None,

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from pydantic import ValidationError
@@ -73,6 +73,7 @@ class Evaluator:
         encoders: Encoders | None = None,
         weights: PathLike | None = None,
         protocol: Protocol | None = None,
+        arithmetic: Literal["auto", "exact", "fast"] | None = None,
         metrics: Metrics | None = None,
         parameters: Mapping[str, Mapping[str, Any]] | None = None,
         pixel_range: tuple[float, float] | None = None,

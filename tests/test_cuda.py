@@ -56,6 +56,15 @@ def test_mixed_sizes_agree_whatever_precision_the_caller_chose(stand_in, protoco
     assert np.abs(gpu - features(encoder, "cpu", photos)).max() < 1e-4
 
 
+@pytest.mark.parametrize("name", ["inception-tv", "resnet18", "dinov2-small", "clip"])
+def test_mixed_precision_passes_its_own_check_and_stays_within_its_error(name):
+    sets, keys = (pictures(120, side=32), pictures(120, 1, side=32, brightness=10)), {"encoders": name, "out": None}
+    exact, fast = (reportgen.images(*sets, arithmetic=choice, device="cuda", **keys) for choice in ("exact", "fast"))
+    assert fast.sections[0].facts[f"Arithmetic of {name}"].startswith("fp16")
+    (found,) = fast.select(metric="fid")
+    assert abs(found.value - exact.value("candidate", "fid")) < found.rounding
+
+
 def test_a_nearly_full_gpu_gives_the_same_features(stand_in):
     encoder, photos = load_encoder("inception-2015", stand_in), pictures(300)
     roomy = features(encoder, "cuda:0", photos)

@@ -43,6 +43,9 @@ samples_option = click.option(
 @click.option("--encoder", "encoders", multiple=True, metavar="NAME", help=f"{_ENCODERS} Repeatable.")
 @weights_option
 @protocol_option
+@click.option(
+    "--arithmetic", metavar="auto|exact|fast", help="Encode in float32 (auto, exact), or in checked mixed precision."
+)
 @pixel_range_option
 @click.option("--fit-reference", is_flag=True, help="Resize and centre-crop the reference to the samples' size.")
 @click.option("--prompts", metavar="FILE", help="The pictures' prompts: a list, a table or COCO's captions.")

@@ -81,7 +81,12 @@ def decide(
             return "inconclusive", f"{subject} rests on {sizes}"
     if gate.level and (doubt := _doubt(gate, gate.level, found, earlier)):
         return doubt
-    if not (fixed_gate(gate, found, earlier) if earlier else gate).admits(found.exact):
+    fixed = fixed_gate(gate, found, earlier) if earlier else gate
+    rounding = found.rounding + (earlier.rounding if earlier and not found.agrees_with(earlier) else 0)
+    ends = (gate.level and interval_of(found, gate.level)) or (float(found.exact),) * 2
+    if rounding and ends[0] - rounding <= fixed.limit <= ends[1] + rounding:
+        return "inconclusive", f"mixed precision may have moved it by {rounding:.2g}; decide with --arithmetic exact"
+    if not fixed.admits(found.exact):
         return ("review", TRIPPED) if gate.review else ("fail", None)
     if found.left_out:
         return "review", f"it would pass, but leaves out samples that could not be judged ({found.left_out:,})"

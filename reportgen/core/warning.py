@@ -15,7 +15,7 @@ def warn_of_section(section: Section, stacklevel: int) -> None:
     if section.problems:
         first = section.problems[0]
         example = f"{first.sample} in {first.owner}: {first.cause}"
-        texts.append(f"unreadable samples were left out ({section.problem_count:,}), such as {example}")
+        texts.append(f"samples could not be judged ({section.problem_count:,}), such as {example}")
     if section.error:
         texts.append(f"{section.title} failed: {section.error}")
     for text in texts:

@@ -4,6 +4,7 @@ import copy
 import io
 import math
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from reportgen.networks.clip_layout import as_transformers
 from reportgen.networks.weights import Tensors, Weights
 
 
-class _FoldedBlock(nn.Module):
+class FoldedBlock(nn.Module):
     """Convolution, batch norm and ReLU as one step, which spares a GPU two passes over the activations."""
 
     def __init__(self, block: Any) -> None:
@@ -37,7 +38,7 @@ class Inception(nn.Module):
         self.spatial = spatial
         for name, block in list(layers.named_modules()):
             if hasattr(block, "bn"):
-                layers.set_submodule(name, _FoldedBlock(block))
+                layers.set_submodule(name, FoldedBlock(block))
         *body, (_, self.classifier) = layers.named_children()
         # Both Inception classes register their layers in the order of use.
         self.body = nn.ModuleDict({name: layer for name, layer in body if name != "dropout"})
@@ -148,7 +149,7 @@ def dinov2(config: dict[str, Any], weights: Weights, offset: float) -> nn.Module
         grid = nn.functional.interpolate(grid, mode="bicubic", **target)
     positions = torch.cat([stored[:, :1], grid.flatten(2).mT], dim=1)
     model.embeddings.position_embeddings = nn.Parameter(positions)
-    model.embeddings.interpolate_pos_encoding = lambda *_: model.embeddings.position_embeddings
+    model.embeddings.interpolate_pos_encoding = MethodType(lambda own, *_: own.position_embeddings, model.embeddings)
     return Outputs(model, lambda model, batch: (model(pixel_values=batch).pooler_output,))
 
 

@@ -25,7 +25,7 @@ _PROJECTIONS = {"visual.proj": "visual_projection.weight", "text_projection": "t
 
 def as_transformers(tensors: Tensors) -> Tensors:
     """Tensors that are in transformers' layout already pass unchanged."""
-    renamed = {}
+    renamed: Tensors = {}
     for name, tensor in tensors.items():
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)

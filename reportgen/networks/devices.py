@@ -4,6 +4,7 @@ import ctypes
 import platform
 import sys
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 from reportgen.core.distributed import local_rank
 from reportgen.core.errors import InputError
 from reportgen.core.packages import installed_versions
+from reportgen.core.parallel import cores
 
 
 def _is_torch_for_rocm() -> bool:
@@ -76,3 +78,19 @@ def exact_float32(device: str) -> Iterator[None]:
             restore.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, value)
         yield
+
+
+@contextmanager
+def one_torch_thread_each() -> Iterator[Executor]:
+    """A thread for each core, in which torch starts no further ones. The caller's choice returns after."""
+    import torch
+
+    def limit() -> None:
+        torch.init_num_threads()  # Or the first operation would, and read whatever is set by then.
+        torch.set_num_threads(1)
+
+    before = torch.get_num_threads()
+    try:
+        yield ThreadPoolExecutor(cores(), initializer=limit)
+    finally:
+        torch.set_num_threads(before)

@@ -16,6 +16,7 @@ from PIL import Image
 from reportgen.core.errors import import_optional, suggest
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.packages import installed_versions
+from reportgen.core.rounding import Arithmetic
 from reportgen.networks.onnx_sessions import open_session, tensor_files
 from reportgen.networks.preprocessing import (
     PROTOCOLS,
@@ -93,6 +94,11 @@ class Encoder:
     """The protocol that it follows; None where the protocol has no say in its features."""
     text_length: int = 0
     """The tokens of a prompt that it reads, if it is a CLIP, whose `repository` also holds a tokenizer."""
+    exact_layers: tuple[str, ...] = ()
+    """What stays float32 in mixed precision. Without any, the network has no such form."""
+    arithmetic: Arithmetic = "float32"
+    arithmetic_note: str = ""
+    """What its check of mixed precision found, where that was asked for."""
     repository: str = ""
     caveat: str = ""
     """What readers must know about its numbers."""
@@ -112,7 +118,8 @@ class Encoder:
     def key(self) -> str:
         """Identifies the features that it gives a picture."""
         steps = self.preprocessing
-        return digest_of(self.network_key, steps.description, steps.mean, steps.std)[:32]
+        rounding = () if self.arithmetic == "float32" else (self.arithmetic,)
+        return digest_of(self.network_key, steps.description, steps.mean, steps.std, *rounding)[:32]
 
 
 def known_encoder(written: str, *other_choices: str) -> str:
@@ -171,12 +178,31 @@ def _inception(request: _Request, architecture: str, caveat: str = "") -> Encode
     outputs = ("features", "logits", "spatial") if request.spatial else ("features", "logits")
     module = _architecture(architecture, request.weights, request.spatial)
     steps = PROTOCOLS[request.protocol]
-    return Encoder(request.name, steps, request.weights, outputs, module, protocol=request.protocol, caveat=caveat)
+    # Nearly all of its rounding error would arise in the first three convolutions.
+    exact = (
+        "body.Conv2d_1a_3x3",
+        "body.Conv2d_2a_3x3",
+        "body.Conv2d_2b_3x3",
+        "body.AvgPool",
+        "body.avgpool",
+        "classifier",
+    )
+    return Encoder(
+        request.name,
+        steps,
+        request.weights,
+        outputs,
+        module,
+        protocol=request.protocol,
+        caveat=caveat,
+        exact_layers=exact,
+    )
 
 
 def _resnet(request: _Request) -> Encoder:
     module = _architecture("resnet", request.name, request.weights)
-    return Encoder(request.name, SQUEEZE_224, request.weights, ("features", "logits"), module)
+    exact = "model.0.0", "model.0.8", "model.1"  # The first convolution, the pooling and the classifier.
+    return Encoder(request.name, SQUEEZE_224, request.weights, ("features", "logits"), module, exact_layers=exact)
 
 
 def _vgg16(request: _Request) -> Encoder:
@@ -186,7 +212,8 @@ def _vgg16(request: _Request) -> Encoder:
 def _dinov2(request: _Request) -> Encoder:
     config, encoder = _configured(request, "transformers")
     offset = 0.1 if request.protocol == "dgm-eval" else 0
-    plain = encoder(SQUEEZE_224, module=_architecture("dinov2", config, request.weights, offset))
+    module = _architecture("dinov2", config, request.weights, offset)
+    plain = encoder(SQUEEZE_224, module=module, exact_layers=("model.embeddings",))
     if not offset:
         return plain
     steps = replace(SQUEEZE_224, description=f"{SQUEEZE_224.description}; position embedding offset by {offset}")
@@ -201,7 +228,9 @@ def _clip(request: _Request) -> Encoder:
     text_length = config.get("text_config", {}).get("max_position_embeddings", 77)
     description = f"Pillow bicubic resize and centre crop to {side}×{side}"
     steps = Preprocessing(description, (side, side), _CLIP_MEAN, _CLIP_STD, centre_crop)
-    return encoder(steps, module=_architecture("clip_images", config, request.weights), text_length=text_length)
+    module = _architecture("clip_images", config, request.weights)
+    exact = "model.vision_model.embeddings", "model.visual_projection", "model.text_model", "model.text_projection"
+    return encoder(steps, module=module, text_length=text_length, exact_layers=exact)
 
 
 def _timm(request: _Request) -> Encoder:

@@ -12,7 +12,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.parallel import batched, parallel_map
 from reportgen.inputs.sources import as_array
 from reportgen.networks.batches import AdaptiveBatches
-from reportgen.networks.devices import exact_float32
+from reportgen.networks.devices import exact_float32, one_torch_thread_each
 from reportgen.networks.encoders import Encoder
 from reportgen.networks.onnx_sessions import converted, export, open_session
 
@@ -37,10 +37,14 @@ def run_encoder(encoder: Encoder, device: str, pictures: Iterable[tuple[K, np.nd
         yield from _with_function(encoder, stream)
     elif encoder.module and device != "cpu":
         yield from with_torch(encoder, device, stream)
-    elif encoder.module and encoder.weights and encoder.weights.path.stat().st_size > _CONVERTIBLE_BYTES:
+    elif encoder.arithmetic != "float32" or _is_too_large_to_convert(encoder):
         yield from with_torch(encoder, device, stream, _CPU_BATCH_SIZE)
     else:
         yield from _with_onnxruntime(encoder, stream)
+
+
+def _is_too_large_to_convert(encoder: Encoder) -> bool:
+    return bool(encoder.module and encoder.weights and encoder.weights.path.stat().st_size > _CONVERTIBLE_BYTES)
 
 
 def _batches(pictures: Iterable[tuple[K, np.ndarray]], size: int) -> Iterator[tuple[list[K], list[np.ndarray]]]:
@@ -116,6 +120,7 @@ def with_torch(
     if "torch" not in encoder.loaded:
         encoder.loaded["torch"] = encoder.module().requires_grad_(False)
     module, steps = encoder.loaded["torch"].to(device), encoder.preprocessing
+    layout = torch.contiguous_format if encoder.arithmetic == "float32" else torch.channels_last
     batches = AdaptiveBatches(batch_size, f"{device} has too little free memory for {encoder.name}; use --device cpu")
 
     def stage(item: tuple[list[K], list[np.ndarray]]) -> tuple[list[K], list[Any]]:
@@ -128,10 +133,10 @@ def with_torch(
     def encode(stacks: list[Any], rows: Sequence[int]) -> Any:
         parts = _rows_of(stacks, rows[0], rows[-1] + 1)
         resized = [steps.on_device(part.to(device, non_blocking=part.is_pinned()), place) for part in parts]
-        return module(torch.cat(resized).contiguous())
+        return [output.float() for output in module(torch.cat(resized).contiguous(memory_format=layout))]
 
     def start(stacks: list[Any]) -> list[Any]:
-        with torch.inference_mode(), exact_float32(device):
+        with torch.inference_mode():
             outputs = batches.map(partial(encode, stacks), range(sum(map(len, stacks))))
             return [torch.cat(pieces) for pieces in zip(*outputs, strict=True)]
 
@@ -139,11 +144,20 @@ def with_torch(
         arrays = [output.cpu().numpy() for output in outputs]
         return [(key, [array[row] for array in arrays]) for row, key in enumerate(keys)]
 
+    def on_one_core(item: tuple[list[K], list[np.ndarray]]) -> list[tuple[K, Outputs]]:
+        keys, stacks = stage(item)
+        return collect(keys, start(stacks))
+
+    if device == "cpu":  # A batch for each core is faster than all cores on one batch.
+        with one_torch_thread_each() as pool:
+            yield from chain.from_iterable(parallel_map(on_one_core, _batches(pictures, batch_size), pool))
+        return
     # The device works on one batch while the caller stores the one before.
     running: tuple[list[K], list[Any]] | None = None
     for keys, stacks in parallel_map(stage, _batches(pictures, batch_size), ahead=4):
         finished = collect(*running) if running else []
-        running = keys, start(stacks)
+        with exact_float32(device):
+            running = keys, start(stacks)
         yield from finished
     if running:
         yield from collect(*running)

@@ -50,7 +50,11 @@ def _factor(before: float, now: float) -> float:
 def is_worse(old: Measurement, new: Measurement, metric: About, level: float, *, decides: bool) -> bool | None:
     """None where the value moved the wrong way and nothing tells its noise. `decides`: it ranks or is gated."""
     before, now = old.value or 0, new.value or 0
-    if old.agrees_with(new) or metric.merit(now) >= metric.merit(before):
+    if (
+        old.agrees_with(new)
+        or abs(now - before) <= old.rounding + new.rounding
+        or metric.merit(now) >= metric.merit(before)
+    ):
         return False
     if is_census(new) or (new.metric == "fid" and _factor(before, now) >= _FID_FACTOR):
         return True

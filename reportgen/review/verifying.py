@@ -10,6 +10,7 @@ from typing import Any
 
 from reportgen.core.cache import without_cache
 from reportgen.core.results import TIMINGS, Measurement, Results, Verdict
+from reportgen.core.rounding import rounding_error
 from reportgen.core.signatures import read_signatures, signed_checks
 from reportgen.core.store import RESULTS_FILE, load_results, was_edited
 from reportgen.core.verdicts import judge
@@ -156,6 +157,18 @@ def _drop_additions(again: Results, results: Results) -> list[str]:
     return added
 
 
+def _allow_for_rounding(again: Results, results: Results) -> None:
+    """Where either run used mixed precision, a value within that error of the report's counts as the same."""
+    saved = {_name(found): found for found in results.measurements}
+    for place, found in enumerate(again.measurements):
+        old = saved.get(_name(found))
+        if old and old.value is not None and found.value is not None and (old.rounding or found.rounding):
+            # A report cannot buy itself room by stating a larger error.
+            error = min(old.rounding, rounding_error(found, "bf16")) + found.rounding
+            is_same = old.n == found.n and abs(old.value - found.value) <= error
+            again.measurements[place] = old if is_same else found
+
+
 def _findings_of(results: Results, fields: Sequence[str]) -> Facts:
     timings = {_name(found) for found in results.measurements if found.metric in TIMINGS}
     yield from ((name, numbers) for name, numbers in _numbers(results, fields) if name not in timings)
@@ -177,6 +190,7 @@ def _recomputed(results: Results, again: Results) -> Iterator[str]:
     before, now = ({(w.network, w.sha256) for s in side.sections for w in s.weights} for side in (results, again))
     for network, _ in sorted(before - now):
         yield f"the weights of {network} here are not those of the report"
+    _allow_for_rounding(again, results)
     fields = _COUNTED if is_of_another_release(results) else _FIELDS
     yield from _differing(_findings_of(results, fields), _findings_of(again, fields), "when measured again", TOLERANCE)
     if not is_of_another_release(results):

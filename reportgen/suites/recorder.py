@@ -15,6 +15,7 @@ from reportgen.core.files import write_csv
 from reportgen.core.hashing import file_digest
 from reportgen.core.progress import log
 from reportgen.core.results import Measurement, Problem, Section
+from reportgen.core.rounding import Arithmetic, rounding_error
 from reportgen.metrics.racing import Loss
 from reportgen.networks.encoders import DEFAULT, HOW_TO_GET_DEFAULT, Encoder
 from reportgen.networks.weights import Weights
@@ -47,6 +48,7 @@ class Recorder:
         self._folder = folder
         self._guard = guard
         self._draws: defaultdict[tuple[str, str, str | None], list[Measurement]] = defaultdict(list)
+        self._arithmetic: dict[str | None, Arithmetic] = {}
         self._problems: list[Problem] = []
         self._saved: list[Path] = []
         self._headings: dict[str, list[str]] = {}
@@ -75,6 +77,7 @@ class Recorder:
         found = Measurement(
             suite=self.section.suite, section=self.section.name, candidate=candidate, metric=metric, **fields
         )
+        found.rounding = rounding_error(found, self._arithmetic.get(found.encoder, "float32"))
         self._draws[candidate, metric, found.encoder].append(found)
         self.checks.measured(found)
 
@@ -108,6 +111,12 @@ class Recorder:
         """Record an encoder's weights, and say where they are not the ones behind published numbers."""
         if encoder.weights:
             self.weights(encoder.weights)
+        self._arithmetic[encoder.name] = encoder.arithmetic
+        if encoder.arithmetic != "float32":
+            self.facts[f"Arithmetic of {encoder.name}"] = encoder.arithmetic_note
+            log.info("Arithmetic of %s: %s", encoder.name, encoder.arithmetic_note)
+        elif encoder.arithmetic_note:
+            self.caution(encoder.arithmetic_note)
         if encoder.substitute:
             self.caution(
                 f"The weights of {DEFAULT} could not be downloaded, so {encoder.name} stands in. Its numbers do not "

@@ -137,7 +137,7 @@ def test_it_keeps_no_batch_and_the_caller_may_reuse_its_memory():
 def test_samples_with_nan_are_counted_as_unreadable():
     samples = floats()
     samples[:10] = math.nan
-    with pytest.warns(ReportgenWarning, match=r"unreadable samples were left out \(10\)"):
+    with pytest.warns(ReportgenWarning, match=r"samples could not be judged \(10\)"):
         assert feed(evaluator(metrics=["fid"]), samples)["fid"] == at_once(SAMPLES[10:])["fid"]
 
 

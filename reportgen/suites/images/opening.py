@@ -18,6 +18,7 @@ from reportgen.networks.encoders import DEFAULT, SUBSTITUTE, Encoder, load_encod
 from reportgen.networks.lpips import lpips_weights
 from reportgen.networks.user_encoders import user_encoder
 from reportgen.networks.weights import Weights
+from reportgen.suites.images.arithmetic import in_fast_arithmetic
 from reportgen.suites.images.sampling import Sampler, SectionTerms
 from reportgen.suites.images.section_sets import class_names_in, fitted, open_sets, size_of_samples
 from reportgen.suites.images.sets import GivenSet
@@ -147,6 +148,9 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
     reference, training, holdout = (
         sets[s] if s else None for s in (settings.reference, settings.training, settings.holdout)
     )
+    if settings.arithmetic == "fast" and has_pictures and not settings.real_views:
+        fast = in_fast_arithmetic([*filter(None, (reference, training, holdout)), *samples], device, seeds[0])
+        *encoders, added_clip = (encoder and fast(encoder) for encoder in (*encoders, added_clip))
     return SectionInputs(reference, training, holdout, draws, samplers, encoders, added_clip=added_clip)
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -147,6 +147,7 @@ class Settings(SuiteSettings, _ListsMetrics):
         "class_names",
         "find_best",
         "votes",
+        "arithmetic",
     }
 
     reference: Source | None = None
@@ -177,6 +178,8 @@ class Settings(SuiteSettings, _ListsMetrics):
     """A local copy of the first encoder's weights."""
     protocol: Protocol = "torch-fidelity"
     """Whose conventions to follow: how pictures are resized, and the metrics' parameters."""
+    arithmetic: Literal["auto", "exact", "fast"] = Field("auto", exclude_if=lambda choice: choice == "auto")
+    """`fast` encodes in mixed precision, where the hardware gains and a trial agrees. `auto` is `exact`: float32."""
     parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """By metric, such as `{precision: {k: 5}}`. They replace the protocol's."""
     samples: int | None = Field(None, ge=2)
