@@ -40,12 +40,29 @@ def score_interval(value: float, standard_error: float, slope: float, level: flo
     return (value + shift - half if low > 0 else low), (value + shift + half if high > 0 else high)
 
 
+def clustered_interval(
+    share: float, standard_error: float, clusters: float, level: float = 0.95
+) -> tuple[float, float]:
+    """Wilson's interval on the number of independent samples that a share is worth (after Korn and Graubard, 1998).
+
+    That is never fewer than the clusters, as if each had given a single answer. One cluster says nothing of others.
+    """
+    if clusters < 1.5:
+        return 0.0, 1.0
+    normal, student = (error_interval(0, 1, freedom, level)[1] for freedom in (None, clusters - 1))
+    worth = share * (1 - share) * (normal / student / standard_error) ** 2 if standard_error else 0
+    total = max(worth, clusters)
+    return wilson_interval(share * total, total, level)
+
+
 def interval_of(found: Measurement, level: float = 0.95) -> tuple[float, float] | None:
     """The measurement's interval, or None where no sound one is known."""
     if found.value is None:
         return None
     if found.standard_error is not None and found.variance_slope is not None:
         return score_interval(found.value, found.standard_error, found.variance_slope, level)
+    if found.standard_error is not None and found.clusters:
+        return clustered_interval(found.value, found.standard_error, found.clusters, level)
     binomial = None
     if found.count is not None and found.total and found.independent:
         binomial = wilson_interval(found.count, found.total, level)

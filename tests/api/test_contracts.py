@@ -84,5 +84,5 @@ def test_a_suite_measures_saves_and_renders(suite, cli):
 def test_every_images_metric_gives_a_number_or_lacks_a_network():
     results = reportgen.run({"images": small_section("images")}, out=None)
     measured = {found.metric for found in results.measurements if found.value is not None}
-    networks = {"paired", "logits", "spatial", "text", "labels"}
+    networks = {"votes", "paired", "logits", "spatial", "text", "labels"}
     assert measured == {own.key for own in suite_named("images").metrics if networks.isdisjoint(own.needs)}
