@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reportgen import metrics
-    from reportgen.api import coverage, gallery, images, load, run, scm, scm_generate, stats, synthesis
+    from reportgen.api import coverage, gallery, images, load, run, scm, scm_generate, stats, study, synthesis
     from reportgen.core.errors import ReportgenError
     from reportgen.core.results import Measurement, Results
     from reportgen.core.warning import ReportgenWarning
@@ -28,6 +28,7 @@ __all__ = [
     "scm",
     "scm_generate",
     "stats",
+    "study",
     "synthesis",
 ]
 

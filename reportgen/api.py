@@ -351,3 +351,21 @@ def stats(
     written, options = split_keys("images", [{"path": [images]}], {"encoders": encoder, **keys})
     plan = checked_plan(written, options, allow_code=True)
     return save_statistics(plan.sections[0], Path(out), resolve_device(plan.device), plan.seeds[0], adm=adm)  # type: ignore[arg-type]
+
+
+def study(
+    report: PathLike,
+    out: PathLike,
+    *,
+    ask: Literal["real", "better"] | None = None,
+    candidates: str | Sequence[str] = (),
+    section: str | None = None,
+    trials: int = 60,
+    size: int = 512,
+    allow_code: bool = False,
+) -> Path:
+    """Write the page of a blind study into the folder `out`, and its key beside that folder. Returns the page."""
+    options = given_keys(locals(), "report", "out")
+    from reportgen.review.study import write_study
+
+    return write_study(Path(report).expanduser(), Path(out).expanduser(), **options).page

@@ -127,3 +127,11 @@ def test_a_generators_first_draw_is_studied_beside_a_nested_set(measure):
         write_votes(study, f"votes/{n}.json", liking("noise", "dark"))
     (found,) = measure(*sets, **keys, votes="votes").select("noise", "preferred")
     assert (found.value, found.n, found.clusters, found.draws) == (1, 100, 5, [])
+
+
+def test_the_sections_prompts_are_shown(measure):
+    prompts = [f"a picture of {n} things" for n in range(60)]
+    Path("prompts.txt").write_text("\n".join(prompts))
+    measure(prompts="prompts.txt")
+    page = reportgen.study("report", "study").read_text(encoding="utf-8")
+    assert all(prompt in page for prompt in prompts)
