@@ -48,18 +48,18 @@ def distinct_points(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ordered[is_new], inverse
 
 
-def separated_points(points: np.ndarray, tolerance: float) -> np.ndarray:
-    """Visit the points in order, and keep each unless a point already kept lies within the tolerance.
+def separated_rows(points: np.ndarray, tolerance: float) -> np.ndarray:
+    """The rows left when each point in turn is kept unless one already kept lies within the tolerance.
 
     It is quick for points in random order: those that survive the earlier blocks then have few close pairs.
     """
-    kept = points[:0]
+    kept = np.arange(0)
     start, stop = 0, 64
     while start < len(points):
-        block = points[start:stop]
+        block = np.arange(start, min(stop, len(points)))
         if len(kept):
-            block = block[_query(_tree(kept), block, tolerance * (1 + 1e-9))[0] > tolerance]
-        earlier, later = _tree(block).query_pairs(tolerance, output_type="ndarray").T
+            block = block[_query(_tree(points[kept]), points[block], tolerance * (1 + 1e-9))[0] > tolerance]
+        earlier, later = _tree(points[block]).query_pairs(tolerance, output_type="ndarray").T
         survives = np.ones(len(block), bool)
         while len(earlier):
             waits = np.zeros(len(block), bool)

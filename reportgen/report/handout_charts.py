@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from reportgen.core.store import SavedSection
 from reportgen.report.handout_sheet import Sheet
-from reportgen.suites.coverage.figures import _draw_map as draw_map
+from reportgen.suites.coverage.figures import draw_map
 from reportgen.suites.drawing import COLOURS, STYLE, new_figure
 
 _CROWDED = 0.13

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from reportgen.metrics import points as geometry
 from reportgen.metrics.balance import normalised_entropy, shares_p_value
-from reportgen.metrics.points import PointIndex, distinct_points, separated_points
+from reportgen.metrics.points import PointIndex, distinct_points, separated_rows
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -50,7 +50,7 @@ def test_separated_points_are_those_of_the_plain_loop(seed, count, dimension, to
     for point in points:
         if (np.linalg.norm(kept - point, axis=1) > tolerance).all():
             kept = np.vstack([kept, point])
-    np.testing.assert_array_equal(separated_points(points, tolerance), kept)
+    np.testing.assert_array_equal(points[separated_rows(points, tolerance)], kept)
 
 
 def test_zeros_of_either_sign_are_one_point():

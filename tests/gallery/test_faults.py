@@ -50,7 +50,9 @@ def named_first():
 def test_each_failed_gate_names_and_shows_the_files_at_fault(spoilt):
     at_most = ["missing_alt_text", "missing_files", "origin_conflicts", "generator_metadata", "unreadable"]
     gates = ["licensed >= 1", "hash_ok == 1", "variety >= 1", "files >= 21", *(f"{key} <= 0" for key in at_most)]
-    reportgen.gallery(spoilt, use="commercial", gates=gates)
+    held = reportgen.gallery(spoilt, use="commercial", gates=gates).sections[0].samples["photos"]
+    flagged = [held.flagged[held.views[key].flag] for key in ("licensed", "hash_ok", "variety", "licence_conflicts")]
+    assert flagged == [2, 1, 3, 2]
     found = named_first()
     assert {label: numbers for label, (numbers, _) in found.items()} == {
         "Licensed and credited": [9, 10],

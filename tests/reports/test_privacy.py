@@ -136,8 +136,9 @@ def test_one_picture_with_two_credits_goes_to_review():
 def test_scm_shows_fresh_images_and_no_training_image(kind):
     paint, rng = make_painter(kind), np.random.default_rng(0)
     training, fresh = (np.stack([paint(rng) for _ in range(count)]) for count in (60, 4))
-    reportgen.scm(kind, {"fresh": fresh, "copies": EDITS["mirror"](training[:4])}, reference=training, site=False)
-    assert [path.name for path in Path("report/data/scm").glob("*-[01]*.webp")] == ["random-0.webp"]
+    sets = {"fresh": fresh, "copies": EDITS["mirror"](training[:4])}
+    held = reportgen.scm(kind, sets, reference=training, site=False).sections[0].samples
+    assert (held["fresh"].shown, held["copies"].shown, [*Path("report/data/scm").glob("worst-1-*")]) == (4, 0, [])
 
 
 def test_copied_training_points_keep_their_coordinates_private():

@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 from pathlib import Path
 
@@ -79,3 +80,23 @@ def test_the_table_of_faults_holds_whole_images_up_to_its_limit(monkeypatch, emp
     with Path("report/tables/scm/faults-0.csv").open(encoding="utf-8") as file:
         table = list(csv.DictReader(file))
     assert (len(table), {row["required"] for row in table}) == (rows, {"24 H", "16 L"})
+
+
+@pytest.mark.parametrize("most", [100, 1])
+def test_the_explorer_boxes_each_fault_also_past_the_end_of_the_table(monkeypatch, empty_cache, most):
+    monkeypatch.setattr(reading, "MOST_FAULTS", most)
+    random = np.random.default_rng(0)
+    layouts = [arrange(random) for _ in range(4)]
+    corners = {}
+    for number, layout in enumerate(layouts[1:], 1):
+        place = layout.tolist().index(LETTERS.index("Y"))
+        layout[place] = LETTERS.index("H")
+        corners[f"#{number}"] = [[32 * (place % 8 - 1), 32 * (place // 8)]]
+    images = np.stack([assemble(built_in_letters()[layout]) for layout in layouts])
+    held = reportgen.scm("alphabet", {"model": images}, site=False).sections[0].samples["model"]
+    assert [held.flagged[held.views[key].flag] for key in ("valid", "pairs", "legible")] == [3, 3, 0]
+    listed, details = (
+        json.loads(Path(f"report/data/scm/samples-1{end}.json").read_bytes()) for end in ("", "-details")
+    )
+    found = {name: [s["points"][0] for s in own["shapes"]] for name, own in zip(listed["names"], details, strict=True)}
+    assert found == {"#0": [], **corners}

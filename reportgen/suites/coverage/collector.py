@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.suites.coverage.draws import Draw
 from reportgen.suites.coverage.evidence import CandidateEvidence, Evidence, Tally
 from reportgen.suites.coverage.maps import MAX_DOTS, Plane
+from reportgen.suites.coverage.samples import record_samples
 from reportgen.suites.coverage.settings import Settings
 from reportgen.suites.recorder import Recorder
 
@@ -48,14 +49,15 @@ class Collector:
                 draws=len(draws),
                 counts=self._counts[-1].tolist() if self._lists_modes else [],
                 whole=self._tally(draws),
-                prefixes=[self._tally([draw.first(count) for draw in draws]) for count in self._prefixes],
+                prefixes=[self._tally([draw[:count] for draw in draws]) for count in self._prefixes],
             )
         )
         self._recorder.arrays(f"map-{index}", **self._plane.map_of(draws[0], self._recorder.show_sources))
+        record_samples(self._recorder, name, draws[0])
         self._add_curve(str(index), name, draws)
         for number, draw in enumerate(draws, 1):
             self._add_rows("modes", name, **self._mode_columns(number, draw.mode_counts))
-            self._add_point_rows(name, number, draw.first(self._rows_per_draw))
+            self._add_point_rows(name, number, draw[: self._rows_per_draw])
 
     def finish(self, references: Mapping[str, np.ndarray], held_out: Draw | None) -> Evidence:
         if held_out:
@@ -132,15 +134,12 @@ class Collector:
         }
 
     def _add_point_rows(self, name: str, number: int, draw: Draw) -> None:
-        dimension = min(self._target.dimension, _TABLE_COORDINATES)
-        axes = "xyz"[:dimension] if dimension <= 3 else [f"x{axis}" for axis in range(dimension)]
-        points = draw.points if self._recorder.show_sources else np.where(draw.is_source[:, None], np.nan, draw.points)
         self._add_rows(
             "points",
             name,
             draw=[number] * len(draw),
             point=range(1, len(draw) + 1),
-            **dict(zip(axes, points.T, strict=False)),
+            **draw.coordinates(_TABLE_COORDINATES, self._recorder.show_sources),
             center=[center + 1 if center >= 0 else None for center in draw.center.tolist()],
             accepted=draw.accepted,
             **{f"{role}_distance": values for role, values in draw.distances.items()},

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.metrics.points import PointIndex, distinct_points, nearest_of, separated_points
+from reportgen.metrics.points import PointIndex, distinct_points, nearest_of, separated_rows
 from reportgen.suites.coverage.settings import Settings
 from reportgen.suites.coverage.targets import Target, is_usable
 
@@ -28,9 +28,9 @@ class Draw:
     def __len__(self) -> int:
         return len(self.points)
 
-    def first(self, count: int) -> "Draw":
-        distances = {name: values[:count] for name, values in self.distances.items()}
-        return Draw(self.settings, self.points[:count], self.identity[:count], self.center[:count], distances)
+    def __getitem__(self, rows: slice | np.ndarray) -> "Draw":
+        distances = {name: values[rows] for name, values in self.distances.items()}
+        return Draw(self.settings, self.points[rows], self.identity[rows], self.center[rows], distances)
 
     @property
     def target(self) -> Target:
@@ -63,12 +63,23 @@ class Draw:
     def distinct(self) -> int:
         return int(np.count_nonzero(np.bincount(self.identity[self.usable])))
 
-    def separated(self) -> int:
+    @cached_property
+    def separated(self) -> np.ndarray:
+        """The rows of the points that count as distinct at the tolerance."""
         # Sorted, then shuffled in one fixed way, so that the order of the file cannot change the count.
         rows = np.full(self.identity.max(initial=-1) + 1, -1)
         rows[self.identity[self.usable]] = np.flatnonzero(self.usable)
         shuffled = np.random.default_rng(0).permutation(rows[rows >= 0])
-        return len(separated_points(self.points[shuffled], self.settings.tolerance))
+        return shuffled[separated_rows(self.points[shuffled], self.settings.tolerance)]
+
+    def coordinates(self, most: int, show_sources: bool) -> dict[str, np.ndarray]:
+        """By the name of each of the first axes. Copies of real points have none unless sources may be shown."""
+        dimension = min(self.target.dimension, most)
+        axes = "xyz"[:dimension] if self.target.dimension <= 3 else [f"x{axis}" for axis in range(dimension)]
+        points = self.points[:, :dimension]
+        return dict(
+            zip(axes, (points if show_sources else np.where(self.is_source[:, None], np.nan, points)).T, strict=True)
+        )
 
     def flagged(self, threshold: float) -> int:
         return int((self.distances["training"] < threshold).sum())

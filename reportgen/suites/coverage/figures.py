@@ -76,7 +76,7 @@ def _maps(saved: SavedSection[Evidence], chart: str, names: list[str], columns: 
         row, column = divmod(index, columns)
         left, bottom = column * cell + (cell - side) / 2, (rows - 1 - row) * (side + heading + gap) + gap
         axes = figure.add_axes((left / 4.8, bottom / height, side / 4.8, side / height))
-        _draw_map(axes, points, target, evidence)
+        draw_map(axes, points, target, evidence)
         width = int(side * 13)
         lines = textwrap.wrap(titles[name], width)
         lines = lines if len(lines) <= 2 else [titles[name][:width], titles[name][width:]]
@@ -93,7 +93,7 @@ def _outlines(centers: np.ndarray, radius: float, target: dict[str, np.ndarray],
     return centers[:, None] + radius * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.ndarray], evidence: Evidence) -> None:
+def draw_map(axes: Any, points: dict[str, np.ndarray], target: dict[str, np.ndarray], evidence: Evidence) -> None:
     (left, right), (bottom, top) = target["window"]
     axes.set_axis_off()
     axes.plot([left, right, right, left, left], [bottom, bottom, top, top, bottom], color=GRID, lw=1, clip_on=False)

@@ -188,7 +188,7 @@ SEPARATED = DrawMetric(
         blind_spot="Jitter larger than the tolerance passes. Large sets crowd together, real ones too, so compare "
         "only sets of one size.",
     ),
-    lambda draw: Score.share(draw.separated(), len(draw), independent=False),
+    lambda draw: Score.share(len(draw.separated), len(draw), independent=False),
 )
 
 NEAR_TRAINING = DrawMetric(

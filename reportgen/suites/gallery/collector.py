@@ -12,7 +12,7 @@ from reportgen.core.parallel import parallel_map
 from reportgen.inputs.pictures import read_picture
 from reportgen.inputs.thumbnails import thumbnail
 from reportgen.suites.gallery.copies import Join
-from reportgen.suites.gallery.descriptions import describe_file, describe_join
+from reportgen.suites.gallery.descriptions import clipped, describe_file, describe_join
 from reportgen.suites.gallery.evidence import (
     FAULTS,
     Card,
@@ -26,6 +26,7 @@ from reportgen.suites.gallery.faults import causes_by_file
 from reportgen.suites.gallery.folders import OpenGallery
 from reportgen.suites.gallery.inspection import InspectedGallery, Inspection
 from reportgen.suites.gallery.rights import is_reserved
+from reportgen.suites.gallery.samples import samples_of
 from reportgen.suites.gallery.settings import Settings
 from reportgen.suites.recorder import Recorder
 
@@ -36,7 +37,6 @@ _NAMED_OF_A_FAULT = 500
 _JOINS_ON_A_PAGE = 12
 _PAIRS_PLOTTED = 5000
 _THUMBNAIL_SIDE = 320
-_LONGEST_TEXT = 240
 _MISSING = "no picture of the gallery has this name"
 
 
@@ -50,6 +50,8 @@ def collect_evidence(
     _save_tables(recorder, gallery, number, rows, sources.joins, reasons)
     causes = causes_by_file(inspections, files, sources.joins, reasons)
     _save_faults(recorder, gallery, number, causes)
+    reserved = {found.source_number for found in inspections if is_reserved(found.file.receipt)}
+    recorder.samples(gallery.candidate.name, samples_of(inspections, files, causes, reserved))
     random = np.random.default_rng(recorder.seed)
     pairs = random.permutation(np.array(sources.compared, np.float32).reshape(-1, 2))[:_PAIRS_PLOTTED]
     recorder.arrays(f"pairs-{number}", cosine=pairs[:, 0].round(3), agreement=pairs[:, 1].round(3))
@@ -61,18 +63,18 @@ def collect_evidence(
     faults = _faults(inspected, causes, max(_CARDS_OF_A_FAULT, _NAMED_OF_A_FAULT // gallery_count))
     pictured = {file.position for fault in faults.values() for file in fault.files if file.position is not None}
     flagged = sorted(pictured.union(*((join.first, join.second) for join, _ in joins)) - set(drawn))
-    thumbnails = _save_thumbnails(recorder, number, inspections, [*drawn, *flagged])
+    thumbnails = _save_thumbnails(recorder, number, inspections, [*drawn, *flagged], reserved)
     repeats = Counter(found.source_number for found in inspections)
 
     def card(position: int) -> Card:
-        row = {key: _clipped(value) if isinstance(value, str) else value for key, value in rows[position].items()}
+        row = {key: clipped(value) if isinstance(value, str) else value for key, value in rows[position].items()}
         files_of_source = repeats[inspections[position].source_number]
         return Card.model_validate(
             row | {"thumbnail": thumbnails.get(position, ""), "files_of_source": files_of_source, "position": position}
         )
 
     def side(position: int) -> JoinedFile:
-        return JoinedFile(file=_clipped(rows[position]["file"]), thumbnail=thumbnails.get(position, ""))
+        return JoinedFile(file=clipped(rows[position]["file"]), thumbnail=thumbnails.get(position, ""))
 
     return GalleryEvidence(
         number=number,
@@ -98,10 +100,6 @@ def _strength(join: Join) -> float:
     return join.alignment.agreement if join.alignment else math.inf
 
 
-def _clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
-
-
 def _faults(inspected: InspectedGallery, causes: Sequence[dict[str, str]], most: int) -> dict[str, FaultyFiles]:
     inspections, faults = inspected.inspections, {}
     for key in FAULTS:
@@ -112,8 +110,8 @@ def _faults(inspected: InspectedGallery, causes: Sequence[dict[str, str]], most:
             positions.sort(key=lambda position: inspections[position].hash_ok is None)
         files = [
             FaultyFile(
-                file=_clipped(inspections[position].file.name),
-                cause=_clipped(causes[position][key]),
+                file=clipped(inspections[position].file.name),
+                cause=clipped(causes[position][key]),
                 position=position if place < _CARDS_OF_A_FAULT else None,
             )
             for place, position in enumerate(positions[:most])
@@ -121,7 +119,7 @@ def _faults(inspected: InspectedGallery, causes: Sequence[dict[str, str]], most:
         if files:
             faults[key] = FaultyFiles(count=len(positions), files=files)
     if missing := inspected.opened.unmatched:
-        files = [FaultyFile(file=_clipped(name), cause=_MISSING, position=None) for name in missing[:most]]
+        files = [FaultyFile(file=clipped(name), cause=_MISSING, position=None) for name in missing[:most]]
         faults["missing_files"] = FaultyFiles(count=len(missing), files=files)
     return faults
 
@@ -166,14 +164,17 @@ def _save_tables(
 
 
 def _save_thumbnails(
-    recorder: Recorder, number: int, inspections: Sequence[Inspection], positions: Sequence[int]
+    recorder: Recorder,
+    number: int,
+    inspections: Sequence[Inspection],
+    positions: Sequence[int],
+    reserved: set[int | None],
 ) -> dict[int, str]:
     readable = [position for position in positions if inspections[position].entry]
     paths = (inspections[position].file.path for position in readable)
     images = list(
         parallel_map(lambda path: thumbnail(read_picture(path, _THUMBNAIL_SIDE).pixels, _THUMBNAIL_SIDE), paths)
     )
-    reserved = {found.source_number for found in inspections if is_reserved(found.file.receipt)}
     pictures = [np.asarray(image) for image in images]
     allowed = recorder.may_show(pictures, [inspections[position].source_number in reserved for position in readable])
     names = {}

@@ -10,11 +10,16 @@ from reportgen.suites.gallery.evidence import FileRow
 from reportgen.suites.gallery.inspection import Inspection
 from reportgen.suites.gallery.settings import Settings
 
+_LONGEST_TEXT = 240
 _SAME_BECAUSE = {
     "bytes": "the files have the same bytes",
     "pixels": "the files decode to the same pixels",
     "receipt": "their receipts name the same source",
 }
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
 
 
 def describe_file(found: Inspection, settings: Settings) -> FileRow:

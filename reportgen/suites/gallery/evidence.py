@@ -147,10 +147,6 @@ class GalleryEvidence(Record):
     def on_handout(self) -> list[Card]:
         return self.drawn[:6]
 
-    @property
-    def files_if_doubled(self) -> int:
-        return 2 * self.files
-
 
 class Evidence(Record):
     require: list[str]

@@ -1,4 +1,4 @@
-"""What the gallery's page and handout gather from all galleries: faults, repeats and credits."""
+"""What the gallery's page gathers from all galleries: faults, repeats and credits."""
 
 import math
 from collections import defaultdict
@@ -74,6 +74,11 @@ class Findings:
         return sorted(self.saved.evidence.galleries, key=lambda gallery: places[gallery.candidate])
 
     @cached_property
+    def first_draws(self) -> set[int]:
+        """The numbers of the galleries that the explorer holds."""
+        return set({g.candidate: g.number for g in reversed(self.saved.evidence.galleries)}.values())
+
+    @cached_property
     def featured(self) -> list[GalleryEvidence]:
         """Those whose pictures the page shows, whether or not they fail."""
         names = best_few(self.saved.results, self.saved.section)
@@ -119,7 +124,8 @@ class Findings:
     @cached_property
     def cards(self) -> list[Card]:
         """Those of the files that the page shows."""
-        cards, featured = [], {gallery.number for gallery in self.featured}
+        cards: list[Card] = []
+        featured = {gallery.number for gallery in self.featured}
         for gallery in self.ranked:
             faults = [failure.fault for failure in self.failures.get(gallery.number, ()) if failure.fault]
             shown = []
@@ -144,9 +150,3 @@ class Findings:
                 taken_from = "; ".join(filter(None, (card.source, card.collection)))
                 names[CreditLine(card.author, card.licence, taken_from, card.transformations)].append(card.file)
         return {credit: list(dict.fromkeys(files)) for credit, files in names.items()}
-
-    @property
-    def handout_credits(self) -> list[str]:
-        cards = (card for gallery in self.saved.evidence.galleries for card in gallery.on_handout)
-        parts = ((card.author, card.licence, card.collection) for card in cards if card.author or card.licence)
-        return list(dict.fromkeys(", ".join(filter(None, credit)) for credit in parts))

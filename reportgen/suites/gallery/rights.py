@@ -36,6 +36,8 @@ def _reserved_but_left_out(gallery: OpenGallery, folder: Path) -> Iterator[Sampl
 
 
 def private_sets(settings: Settings) -> Iterator[PrivateSet]:
+    """One set for all the galleries, since every picture shown is compared with each set in turn."""
+    reserved, contents = [], []
     sources = (source for candidate in settings.candidates for source in candidate.path)
     for source, gallery in zip(sources, open_galleries(settings), strict=True):
         notes = gallery.credit.notes if gallery.credit else []
@@ -46,8 +48,12 @@ def private_sets(settings: Settings) -> Iterator[PrivateSet]:
             samples += left_out
             unlisted = [file_digest(source.path / sample.name) for sample in left_out]
         if samples:
-            digest = digest_of("reserved", source.digest, [sample.name for sample in samples], unlisted)
-            yield PrivateSet(ImageSet(gallery.title, samples.__iter__, len(samples)), digest)
+            reserved += samples
+            contents.append([source.digest, [sample.name for sample in samples], unlisted])
+    if reserved:
+        yield PrivateSet(
+            ImageSet("Reserved pictures", reserved.__iter__, len(reserved)), digest_of("reserved", contents)
+        )
 
 
 class Credits:

@@ -27,6 +27,8 @@ class Fault(NamedTuple):
     required: str
     places: Sequence[int] = ()
     """The tiles or cells to outline."""
+    spots: Sequence[tuple[float, float]] = ()
+    """Where the places are no tiles, the x and y of the middle of each."""
 
 
 class Reading(NamedTuple):
@@ -51,6 +53,8 @@ class Checker(ABC):
     """The share that each class has among valid images."""
     tally: ClassVar[tuple[str, str, tuple[int, ...]]]
     """The fact that shows ensemble against single image, its label, and its legal values."""
+    tiles: ClassVar[int] = 0
+    """How many a side, where an image is a grid."""
     repeat_distance: ClassVar[float]
     """The root mean square difference of two signatures up to which one repeats the other."""
 

@@ -1,6 +1,5 @@
 """What the page needs beyond the measurements, and what it concludes from them."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -118,11 +117,6 @@ class Findings:
     """By set, the rules that it breaks and the share of its images that do, the commonest first."""
     has_real_fid: bool
     """Whether the table of FID shows what real images score."""
-    lowest_rate: float
-    """Of the first set's rules, as is the product."""
-    product_of_rates: float
-    rule_of_three: float
-    """The 95% upper bound on the failure rate, had every image of the first set been valid."""
 
 
 def _broken_rules(saved: SavedSection[Evidence], name: str) -> list[tuple[str, float]]:
@@ -133,14 +127,9 @@ def _broken_rules(saved: SavedSection[Evidence], name: str) -> list[tuple[str, f
 
 
 def findings(saved: SavedSection[Evidence]) -> Findings:
-    evidence, first = saved.evidence, saved.evidence.sets[0].name
-    rates = [saved.value(first, rule) or 0.0 for rule in evidence.rules]
-    valid = saved.find(first, "valid")
+    evidence = saved.evidence
     real = [saved.value(candidate.name, "fid") for candidate in saved.section.candidates if candidate.origin == "real"]
     return Findings(
         broken={found.name: _broken_rules(saved, found.name) for found in evidence.sets},
         has_real_fid=any(fid is not None for fid in (*real, evidence.fid and evidence.fid.baseline)),
-        lowest_rate=min(rates),
-        product_of_rates=math.prod(rates),
-        rule_of_three=min(3 / valid.n, 1) if valid and valid.n else 1,
     )

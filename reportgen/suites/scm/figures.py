@@ -35,7 +35,7 @@ def _overview(saved: SavedSection[Evidence], sets: list[CandidateSet], names: di
         series.append((names[found.name], series_style(index), rates))
     if reference := saved.evidence.reference:
         rates = [reference.rates[rule] for rule in rules]
-        series.append(("the reference", {"color": INK, "marker": "*", "markersize": 7}, rates))
+        series.append(("the reference", {"color": INK, "marker": "*"}, rates))
     figure, axes = new_figure(height=0.7 + len(rules) * (0.2 + 0.08 * len(series)))
     for place, (label, style, rates) in enumerate(series):
         value, low, high = np.array(rates).T

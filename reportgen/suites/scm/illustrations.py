@@ -8,7 +8,6 @@ from PIL import Image
 from scipy import ndimage
 
 from reportgen.inputs.samples import ImageSet
-from reportgen.inputs.thumbnails import contact_sheet
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.scm.context import Draw
 from reportgen.suites.scm.evidence import FaultRow, WorstImage
@@ -30,15 +29,12 @@ def overlay(pixels: np.ndarray, marks: np.ndarray) -> Image.Image:
 
 
 def save_pictures(recorder: Recorder, index: int, images: ImageSet, draw: Draw) -> list[WorstImage]:
-    """Save a random sample of the images, and the worst ones with overlays."""
+    """Save the worst images, with overlays."""
     readings, checker, limits = draw.readings, draw.checker, draw.limits
     worst = worst_rows(readings, limits, _PICTURES)
-    drawn = np.random.default_rng(recorder.seed).permutation(readings.positions)[:_PICTURES].tolist()
-    pixels = dict(images_at(images, [*drawn, *(int(readings.positions[row]) for row, _ in worst)]))
+    pixels = dict(images_at(images, [int(readings.positions[row]) for row, _ in worst]))
     is_repeat = [bool(draw.repeated[row]) for row in np.searchsorted(readings.positions, list(pixels))]
     allowed = set(compress(pixels, recorder.may_show(list(pixels.values()), is_repeat)))
-    if pictures := [pixels[position] for position in drawn if position in allowed]:
-        recorder.picture(f"random-{index}.webp", contact_sheet(pictures, _PICTURES, 192, 8), of=pictures, quality=50)
     shown = []
     for rank, (row, rule) in enumerate(worst):
         position, file = int(readings.positions[row]), f"worst-{index}-{rank}.webp"
@@ -66,18 +62,13 @@ def image_table(draw: Draw) -> dict[str, list[Any]]:
     """A row for every image, judged or not."""
     readings, kept = draw.readings, draw.kept
 
-    def whole_set(values: list[Any]) -> list[Any]:
-        column = np.full(len(readings.names), None)
-        column[readings.positions] = values
-        return column.tolist()
-
     table: dict[str, list[Any]] = {"image": readings.names}
     table |= {rule: keeps.astype(int).tolist() for rule, keeps in kept.items()}
     for key, values in readings.columns.items():
         tidy = values.round(4) if key in _FRACTIONAL else values.astype(int)
-        table[f"{key}_score" if key in kept else key] = whole_set(tidy.tolist())
+        table[f"{key}_score" if key in kept else key] = readings.of_every_image(tidy.tolist())
     if draw.training:
-        table["repeats"] = whole_set(draw.repeated)
+        table["repeats"] = readings.of_every_image(draw.repeated)
     table["problem"] = [readings.problems.get(position) for position in range(len(readings.names))]
     return table
 

@@ -26,6 +26,7 @@ from reportgen.suites.scm.illustrations import fault_table, image_table, save_pi
 from reportgen.suites.scm.judging import learnt_limits
 from reportgen.suites.scm.kinds import SIDE
 from reportgen.suites.scm.reading import MOST_FAULTS, Readings, read_set
+from reportgen.suites.scm.samples import samples_of
 from reportgen.suites.scm.settings import Settings
 
 _SOUND_REFERENCE = 0.9
@@ -77,7 +78,9 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
             else:
                 del by_source[source]  # FID must not count it either.
         _record_candidate(settings, recorder, index, draws, pattern_source)
-        worst = save_pictures(recorder, index, next(iter(by_source.values())), draws[0])
+        first = next(iter(by_source.values()))
+        worst = save_pictures(recorder, index, first, draws[0])
+        recorder.samples(candidate.name, samples_of(first, draws[0], recorder.section.metrics))
         rates = _rates(draws[0]) if len(draws) == 1 else None
         candidate_sets.append(
             CandidateSet(name=candidate.name, draws=len(draws), rates=rates, worst=worst, **dict(_ensemble(draws)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,6 +17,7 @@ from reportgen.suites.scm.checker import Checker, Columns, Fault
 from reportgen.suites.scm.kinds import SIDE
 
 _BATCH = 32
+MOST_PLACES = 12
 MOST_FAULTS = 50_000
 """Once a set has this many faults, those of its later images are counted but not described."""
 
@@ -31,7 +32,13 @@ class Readings:
     columns: Columns
     signatures: np.ndarray
     faults: list[tuple[int, Fault]]
-    """With the position of their image. They have no places."""
+    """With the position of their image. Only a few places are kept."""
+
+    def of_every_image(self, values: list[Any]) -> list[Any]:
+        """Values of the judged images, with None for each of the others."""
+        column = np.full(len(self.names), None)
+        column[self.positions] = values
+        return column.tolist()
 
     @property
     def keys(self) -> Iterator[bytes]:
@@ -68,6 +75,10 @@ class _Judged(NamedTuple):
     faults: list[Fault]
 
 
+def _light(fault: Fault) -> Fault:
+    return fault if len(fault.places) <= MOST_PLACES else fault._replace(places=())
+
+
 def read_set(images: ImageSet, checker: Checker, limits: Mapping[str, float] | None = None) -> Readings:
     """With limits, the faults are described too."""
     faults: list[tuple[int, Fault]] = []
@@ -92,7 +103,7 @@ def read_set(images: ImageSet, checker: Checker, limits: Mapping[str, float] | N
                 else:
                     signatures += found.signature
                     if len(faults) < MOST_FAULTS:
-                        faults += [(len(names), fault._replace(places=())) for fault in found.faults]
+                        faults += [(len(names), _light(fault)) for fault in found.faults]
                 names.append(name)
             rows = [found.values for _, found in batch if not isinstance(found, str)]
             values.append(np.array(rows, float).reshape(-1, len(keys)))

@@ -74,6 +74,7 @@ class AlphabetChecker(Checker):
     classes = tuple(LETTERS)
     expected = COUNTS / COUNTS.sum()
     tally = ("H", "Letters H in one image", (int(COUNTS[H]),))
+    tiles = GRID
     repeat_distance = 0.1
 
     def __init__(self, letters: np.ndarray) -> None:

@@ -129,6 +129,7 @@ class FlagsChecker(Checker):
     classes = tuple(f"Flag {number}" for number in range(1, CLASSES + 1))
     expected = np.full(CLASSES, 1 / CLASSES)
     tally = ("bright_squares", "Bright squares in one image", (BRIGHT_SQUARES,))
+    tiles = SQUARE
     repeat_distance = 18.0
 
     def __init__(self, masks: np.ndarray, counts: np.ndarray | None = None) -> None:

@@ -38,13 +38,13 @@ class Cells:
     noise: float
     sharp: bool
 
-    def positions(self) -> list[str]:
-        """The middle of the pixels that have no cell, then that of each cell."""
+    def middles(self) -> list[tuple[int, int]]:
+        """The x and y of the middle of the pixels that have no cell, then that of each cell."""
         runs = _Runs(self.labels, len(self.shades) + 1)
         across, down = runs.starts % SIDE + (runs.lengths - 1) / 2, runs.starts // SIDE
         sizes = np.maximum(runs.sizes, 1)
         xs, ys = (np.bincount(runs.labels, runs.lengths * along, len(sizes)) / sizes for along in (across, down))
-        return [f"({x:.0f}, {y:.0f})" for x, y in zip(xs.tolist(), ys.tolist(), strict=True)]
+        return [(round(x), round(y)) for x, y in zip(xs.tolist(), ys.tolist(), strict=True)]
 
 
 class _Runs:

@@ -72,7 +72,7 @@ def _stray_allowed(cells: Cells) -> float:
 
 
 def _out_of_order(cells: Cells, order: _Order, limit: float) -> Iterator[Fault]:
-    at = cells.positions()[1:]
+    at = cells.middles()[1:]
     worst = np.argsort(-order.excess, kind="stable")[: np.count_nonzero(order.excess > limit)].tolist()
     pairs: dict[tuple[int, ...], float] = {}
     for cell in worst:
@@ -80,19 +80,22 @@ def _out_of_order(cells: Cells, order: _Order, limit: float) -> Iterator[Fault]:
     for pair, excess in pairs.items():
         yield Fault(
             "shade_order",
-            "the cells at " + " and ".join(at[cell] for cell in pair),
+            "the cells at " + " and ".join(str(at[cell]) for cell in pair),
             " against ".join(f"{order.areas[cell]:,.0f} pixels of shade {cells.shades[cell]:.0f}" for cell in pair),
             "the larger cell brighter",
             [cell + 1 for cell in pair] if excess > 0.75 * order.excess.max() else (),
+            [at[cell] for cell in pair],
         )
 
 
 def _uneven(cells: Cells, limit: float) -> Iterator[Fault]:
-    rule, at = "flat_shading", cells.positions()
+    rule, at = "flat_shading", cells.middles()
     worst = np.argsort(-cells.unevenness, kind="stable")[: np.count_nonzero(cells.unevenness / UNEVEN > limit)]
     for cell in worst.tolist():
         found = f"a shade with a standard deviation of {cells.unevenness[cell]:.3g}"
-        yield Fault(rule, f"the cell at {at[cell + 1]}", found, f"at most {UNEVEN * limit:.3g}", [cell + 1])
+        yield Fault(
+            rule, f"the cell at {at[cell + 1]}", found, f"at most {UNEVEN * limit:.3g}", [cell + 1], [at[cell + 1]]
+        )
     if cells.stray / _stray_allowed(cells) > limit:
         where = WHOLE_IMAGE if cells.labels.all() else f"around {at[0]}"
         most = int(limit * _stray_allowed(cells))
