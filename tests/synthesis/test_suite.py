@@ -157,6 +157,17 @@ def test_the_page_shows_the_pixels_that_were_measured():
     ]
 
 
+def test_the_explorer_holds_every_run_with_the_worst_first():
+    results = run(np.stack([COLOURS, 255 - COLOURS]), starts=2, out="report", site=False)
+    held = results.sections[0].samples["candidate"]
+    assert (held.total, held.shown, held.withheld) == (4, 4, 0)
+    assert [(held.views[key].sort, held.views[key].descending) for key in ("ssim", "loss")] == [
+        ("SSIM", False),
+        ("Feature loss", True),
+    ]
+    assert not [heading for heading in held.columns if "P(8)" in heading]
+
+
 def test_a_compared_method_may_take_fewer_starts():
     results = run(COLOURS, starts=3, compare={"name": "once", "starts": 1})
     first, second = results.select(metric="ssim")

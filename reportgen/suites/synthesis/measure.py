@@ -1,9 +1,11 @@
 """Rebuilding every target with every method, and recording how close each came."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -19,6 +21,7 @@ from reportgen.suites.synthesis.classifiers import Classifiers
 from reportgen.suites.synthesis.context import Context, MeanOverRuns, ScoredRun
 from reportgen.suites.synthesis.digit_networks import TRAINING_DIGITS, digit_network
 from reportgen.suites.synthesis.evidence import Evidence, HeldOutTest, NamedMethod
+from reportgen.suites.synthesis.exploring import Exploring
 from reportgen.suites.synthesis.illustrations import Illustrations, shown_jobs
 from reportgen.suites.synthesis.methods import DEFAULT, KINDS, SUBSTITUTE, Method
 from reportgen.suites.synthesis.pretrained import Choice, choose_networks, least_side
@@ -46,6 +49,11 @@ def _describe_sets(settings: Settings, recorder: Recorder) -> None:
 
 
 def measure(settings: Settings, recorder: Recorder) -> Evidence:
+    with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
+        return _measure(settings, recorder, Path(scratch))
+
+
+def _measure(settings: Settings, recorder: Recorder, scratch: Path) -> Evidence:
     targets, unreadable = read_targets(settings, recorder)
     _describe_sets(settings, recorder)
     methods, names = settings.methods(), settings.method_names()
@@ -62,7 +70,7 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     # A result is meant to look like its target, so it is as private.
     public = list(compress(targets, recorder.may_show([target.pixels for target in targets])))
     shown = shown_jobs(public, draws[0], len(methods), recorder.seed)
-    illustrations = Illustrations(shown, methods, recorder)
+    illustrations, exploring = Illustrations(shown, methods, recorder), Exploring(recorder, means, scratch)
     numbers = {target: number for number, target in enumerate(targets, 1)}
     scored: defaultdict[tuple[int, int], list[ScoredRun]] = defaultdict(list)
     for index, rebuilder in enumerate(rebuilders):
@@ -75,7 +83,9 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
                     file_name = ""
                 scores = {mean: mean.score(run, classifiers) for mean in means.values()}
                 illustrations.add(index, run, scores[means["ssim"]])
-                scored[target.candidate, index].append(ScoredRun(run.job, scores, run.seconds, file_name))
+                kept = ScoredRun(run.job, scores, run.seconds, file_name)
+                scored[target.candidate, index].append(kept)
+                exploring.keep(kept, run.picture)
     for found in scored.values():
         found.sort(key=lambda run: (numbers[run.job.target], run.job.seed, run.job.start))
 
@@ -83,6 +93,7 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
     for row in settings.rows():
         context = Context(rows[row.record.name], methods[row.method].steps, unreadable[row.candidate])
         _record_row(settings, recorder, row, context, choices)
+        exploring.hand_over(row.record.name, context.runs)
     _save_table(recorder, rows, means)
     illustrations.save(names)
     trained = dict(classifiers.networks) if classifiers.eights else {}
