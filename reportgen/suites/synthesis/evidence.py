@@ -11,6 +11,9 @@ from reportgen.core.results import Record
 from reportgen.core.store import SavedSection
 
 METHODS_IN_MOTION = 6
+PIXELS_IN_VIEW = 6 * 256 * 256
+"""As much noise as a page may load at once."""
+LARGEST_SIDE = 512
 _CONVINCED_ABOVE, _UNLIKE_BELOW, _FAITHFUL_FROM = 0.5, 0.3, 0.8
 
 
@@ -45,6 +48,11 @@ class ShownRun(Record):
     is_cut: bool = False
     ssim: list[float | None] = Field(default_factory=list)
     """Of this very run, by method."""
+
+    @property
+    def results_in_view(self) -> int:
+        """How many fit beside the target. Those of further methods are folded away."""
+        return max(1, PIXELS_IN_VIEW // max(1, min(self.width, LARGEST_SIDE) * min(self.height, LARGEST_SIDE)) - 1)
 
 
 class Evidence(Record):

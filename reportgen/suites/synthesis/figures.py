@@ -10,7 +10,7 @@ from reportgen.core.store import SavedSection
 from reportgen.suites.drawing import Chart, labels, new_figure
 from reportgen.suites.synthesis.evidence import Evidence
 
-_GAP = 6
+_GAP = 4
 _COLUMNS = 3
 _CEILING = 1e6
 
@@ -27,6 +27,8 @@ def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
 
 def _strip(saved: SavedSection[Evidence], names: list[str]) -> Chart:
     strip = saved.arrays("strip")
+    if len(strip["frames"]) > 1:  # Noise does not compress, and several rows are drawn small anyway.
+        strip |= {key: strip[key][..., ::2, ::2, :] for key in ("frames", "target")}
     methods, frames, height, width, _ = strip["frames"].shape
     across, down = width + _GAP, height + _GAP
     mosaic = np.zeros((methods * down - _GAP, (frames + 1) * across - _GAP, 4), np.uint8)
@@ -51,6 +53,8 @@ def _strip(saved: SavedSection[Evidence], names: list[str]) -> Chart:
     axes.grid(False)
     run = saved.evidence.shown[0]
     caption = f"From noise towards the target {run.target}, in the target's own tones."
+    if methods < len(saved.evidence.methods):
+        caption += f" The first {methods} methods are shown."
     if run.width > width:
         caption += " These frames keep a sample of the pixels, and average none, so that noise stays visible."
     alt = f"Frames from noise to the result, beside the target, for {', '.join(names)}"

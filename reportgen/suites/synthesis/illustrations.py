@@ -10,13 +10,13 @@ from PIL import Image
 from reportgen.inputs.thumbnails import contact_sheet
 from reportgen.suites.recorder import Recorder
 from reportgen.suites.synthesis.descent import FRAMES, curve_steps, frame_steps
-from reportgen.suites.synthesis.evidence import METHODS_IN_MOTION, ShownRun
+from reportgen.suites.synthesis.evidence import LARGEST_SIDE, METHODS_IN_MOTION, PIXELS_IN_VIEW, ShownRun
 from reportgen.suites.synthesis.methods import Method
 from reportgen.suites.synthesis.runs import Job, Run
 from reportgen.suites.synthesis.targets import Target
 
-_MOST_SHOWN, _MOST_PICTURES, _MOST_PIXELS = 6, 21, 8 * 256 * 256
-_SMALL_SIDE, _LARGEST_SIDE = 112, 512
+_MOST_SHOWN, _MOST_PICTURES = 6, 21
+_SMALL_SIDE = 112
 _STRIP = [0, 4, 7, 10, 14, FRAMES - 1]
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 140, 2000
 
@@ -26,8 +26,8 @@ def _zoom(pixels: np.ndarray) -> int:
 
 
 def _middle(pixels: np.ndarray) -> np.ndarray:
-    top, left = (max(0, (side - _LARGEST_SIDE) // 2) for side in pixels.shape[:2])
-    return pixels[top : top + _LARGEST_SIDE, left : left + _LARGEST_SIDE]
+    top, left = (max(0, (side - LARGEST_SIDE) // 2) for side in pixels.shape[:2])
+    return pixels[top : top + LARGEST_SIDE, left : left + LARGEST_SIDE]
 
 
 def at_own_size(pixels: np.ndarray) -> Image.Image:
@@ -46,7 +46,7 @@ def shown_jobs(targets: Sequence[Target], draws: Sequence[tuple[int, int]], meth
     if not targets:
         return []
     largest = max(_middle(target.pixels)[..., 0].size for target in targets)
-    room = int(np.clip(min(_MOST_PICTURES, _MOST_PIXELS // largest) // (methods + 1), 1, _MOST_SHOWN))
+    room = int(np.clip(min(_MOST_PICTURES, PIXELS_IN_VIEW // largest) // (methods + 1), 1, _MOST_SHOWN))
     chosen = sorted(np.random.default_rng(seed).permutation(len(targets))[:room])
     return [
         Job(targets[index], *draw) for index in chosen for draw in draws[: room // len(chosen) if methods == 1 else 1]
@@ -80,7 +80,7 @@ class Illustrations:
                 width=job.target.pixels.shape[1],
                 height=job.target.pixels.shape[0],
                 zoom=_zoom(job.target.pixels),
-                is_cut=max(job.target.pixels.shape[:2]) > _LARGEST_SIDE,
+                is_cut=max(job.target.pixels.shape[:2]) > LARGEST_SIDE,
                 ssim=self._ssim[job],
             )
             for job in self._shown
