@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
 from reportgen.core.text import one_line
@@ -66,3 +66,10 @@ def short_names(names: Iterable[str], width: int = 28) -> dict[str, str]:
         for group in groups:
             texts |= {name: f"{texts[name]} ({number})" for number, name in enumerate(group, 1)}
     return texts
+
+
+def shorten_in(text: str, short: Mapping[str, str]) -> str:
+    """A sentence with each name replaced by its short form."""
+    present = sorted((name for name in short if name in text), key=len, reverse=True)
+    pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, present))})(?!\w)"
+    return re.sub(pattern, lambda match: short[match[0]], text) if present else text

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
-from reportgen.core.decisions import Decision, contenders, decide_all
-from reportgen.core.results import QUESTIONS, Results
+from markupsafe import Markup
+
+from reportgen.core.decisions import Decision, decide_all, in_rank_order
+from reportgen.core.results import QUESTIONS, Results, Section, Verdict
 from reportgen.core.signatures import Signature, earlier_rejections, signed_checks
 from reportgen.report.decisions import describe_miss, section_label
+from reportgen.report.explorer import explorer_link
+from reportgen.report.markdown import markup
 from reportgen.report.numbers import gate_name, gate_value
 
 ASKS = {
@@ -43,15 +47,45 @@ def human_checks(results: Results, signatures: list[Signature]) -> list[Check]:
     ]
 
 
+@dataclass(frozen=True)
+class Failure:
+    """A candidate that fails the run in a section."""
+
+    section: Section
+    candidate: str
+    misses: list[tuple[Verdict, str]]
+    """Each with its cause."""
+
+
+def failing(results: Results) -> list[Failure]:
+    found = []
+    for decision in decide_all(results):
+        names = decision.failing
+        for section in decision.sections:
+            for name in filter(names.__contains__, in_rank_order(results, section)):
+                misses = [(v, describe_miss(results, v)) for v in decision.misses[name] if v.section == section.name]
+                if misses:
+                    found.append(Failure(section, name, misses))
+    return found
+
+
 def failures(results: Results) -> list[tuple[str, str, str, str]]:
     """Section, candidate, status and cause of each verdict that fails the run."""
-    rivals = {section.name: contenders(results, section) for section in results.sections}
-    failing = {(s.name, name) for d in decide_all(results) for s in d.sections for name in d.failing}
     return [
-        (section_label(results, results.section(v.section)), v.candidate, v.status, describe_miss(results, v))
-        for v in results.verdicts
-        if v.section and v.status != "pass" and v.candidate in rivals[v.section] and (v.section, v.candidate) in failing
+        (section_label(results, failure.section), failure.candidate, verdict.status, cause)
+        for failure in failing(results)
+        for verdict, cause in failure.misses
     ]
+
+
+def samples_link(section: Section, verdict: Verdict) -> Markup:
+    """To the samples behind a missed gate or a hold. Where no single sample is at fault, to all of the candidate's."""
+    key = gate.metric if (gate := section.gate(verdict.gate)) else verdict.gate
+    if verdict.status != "unmeasured" and (address := explorer_link(section, verdict.candidate, key)):
+        is_flag = section.samples[verdict.candidate].views[key].flag
+        return markup("[{}]({})", "See the samples at fault" if is_flag else "See its worst samples", address)
+    address = explorer_link(section, verdict.candidate)
+    return markup("[See its samples]({})", address) if address else Markup()
 
 
 def gate_rows(results: Results, name: str) -> list[tuple[str, str, str]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reportgen.core.decisions import Decision, contenders, decide_all, ranked, ranks_in
+from reportgen.core.differences import standing
 from reportgen.core.results import Measurement, Results, Section, Verdict
 from reportgen.core.sizes import sizes_mislead
 from reportgen.core.text import listed
@@ -101,8 +102,9 @@ class WordedDecision(Decision):
     def _holds(self) -> Iterator[str]:
         by_check = defaultdict(list)
         for section in sorted(self.sections, key=lambda section: section.name):
+            rivals = set(contenders(self.results, section))
             for hold in sorted(section.holds, key=lambda hold: hold.candidate):
-                if hold.candidate in contenders(self.results, section):
+                if hold.candidate in rivals:
                     text = f"{hold.candidate} is held at review{self._place(section)}: {hold.reason}."
                     by_check[hold.check].append(text)
         for _, texts in sorted(by_check.items()):
@@ -166,7 +168,7 @@ class WordedDecision(Decision):
             return
         second = order[1]
         values = f"{' against '.join(shown_apart(first, second, metric))} for {second.candidate}"
-        if dissent := self._dissent(section, first, [found.candidate for found in order]):
+        if dissent := self.dissent(section, first, [found.candidate for found in order]):
             yield f"There is no clear lead: {first.candidate} has the better {label}, {values}, but {dissent}"
             return
         if is_best:
@@ -179,7 +181,7 @@ class WordedDecision(Decision):
                 by = section.metrics[comparison.metric].label
                 yield f"The two are too close to call: the 95% interval of their difference in {by} includes zero."
 
-    def _dissent(self, section: Section, first: Measurement, names: Sequence[str]) -> str | None:
+    def dissent(self, section: Section, first: Measurement, names: Sequence[str]) -> str | None:
         """Where FID's leader is another once the bias with n is taken out."""
         if section.rank_by != "fid" or "fid_excess" not in section.metrics:
             return None
@@ -209,6 +211,7 @@ class WordedDecision(Decision):
                 own = next((found for found in order if found.candidate == best), None)
                 if own and metric.merit(order[0].value or 0) > metric.merit(own.value or 0):
                     values = " against ".join(shown_apart(order[0], own, metric))
+                    values += ", which may be chance" * (standing(section, order[0], own) == "close")
                     leads[order[0].candidate].append(f"{metric.label}{self._place(section)} ({values})")
         for name, metrics in sorted(leads.items()):
             yield f"{name} is ahead of {best} on {' and '.join(metrics)}."

@@ -1,24 +1,29 @@
 """The tables that every suite gets: values at a glance, values by question, and gates."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from markupsafe import Markup
 
-from reportgen.core.decisions import best_few, in_rank_order, ranked
+from reportgen.core.applicable import applicable
+from reportgen.core.decisions import Decision, best_few, in_rank_order, ranked
 from reportgen.core.names import short_names
-from reportgen.core.results import QUESTIONS, About, CandidateRecord, Comparison, Measurement, Results, Section
+from reportgen.core.results import QUESTIONS, About, CandidateRecord, Comparison, Measurement, Results, Section, Verdict
+from reportgen.core.text import listed
 from reportgen.report.markdown import escape, join, markup, table
 from reportgen.report.numbers import gate_name, gate_value, number, shown_uncertainty, shown_value
 
 _SIGNS = {"pass": "✓", "fail": "✗", "review": "!", "inconclusive": "≈", "unmeasured": "?"}
 _ARROWS = {"higher": "\u00a0↑", "lower": "\u00a0↓", None: ""}
+_LONG = 12
+"""Rows. The style sheet lets a longer table scroll."""
 
 Column = tuple[str, str | None]
 """A metric key and its encoder."""
+SamplesLink = Callable[[Section, Verdict], Markup]
 
 
 def badge(status: str) -> Markup:
@@ -33,17 +38,14 @@ def dropped_remark(candidate: CandidateRecord) -> str:
     return f"dropped at n = {candidate.dropped_at:,}" if candidate.dropped_at else ""
 
 
-def candidate_cell(candidate: CandidateRecord) -> Markup:
-    origin = "origin unstated" if candidate.origin == "unstated" else candidate.origin
-    return markup("**{}** <small>{}</small>", candidate.name, dropped_remark(candidate) or origin)
-
-
 @dataclass(frozen=True)
 class SectionTables:
     results: Results
     section: Section
     qualified: Sequence[str] = ()
-    """The candidates among whom the best value is starred."""
+    """The candidates among whom the best value is marked."""
+    decision: Decision | None = None
+    """With one, rows are ranked and its leaders are marked. Without, nothing gives the outcome away."""
 
     @cached_property
     def order(self) -> list[str]:
@@ -65,14 +67,67 @@ class SectionTables:
     def short(self, name: str) -> str:
         return self._short_names.get(name, name)
 
+    def few(self, names: Sequence[str]) -> str:
+        return listed([*map(self.short, names)], most=_LONG)
+
+    @property
+    def shortened(self) -> list[str]:
+        return [name for name in self._rows if self.short(name) != name]
+
+    @property
+    def is_long(self) -> bool:
+        return len(self._candidates) > _LONG
+
+    @property
+    def holds(self) -> list[Verdict]:
+        verdicts = (v for v in self.results.verdicts if v.section == self.section.name)
+        return [verdict for verdict in verdicts if not self.section.gate(verdict.gate)]
+
+    @property
+    def ranking(self) -> str:
+        """How the rows are ordered."""
+        if not (self.decision and self.order[1:]):
+            return ""
+        first = ", those that qualify first" * bool(self.decision.qualified and self.decision.misses)
+        last = ", with yardsticks and controls last" * (not {*self.order} <= {*self.decision.contenders, *self.section.dropped})
+        origin = f" The origin of all is {self._shared_origin}." * bool(self._shared_origin)
+        return f"Ranked by {self.section.metrics[self.section.rank_by].label}{first}{last}.{origin}"
+
     def cell(self, name: str) -> Markup:
         """What heads a candidate's row."""
-        return candidate_cell(self._candidates[name])
+        candidate, text = self._candidates[name], markup("**{}**", self.short(name))
+        if self.short(name) != name:
+            text = markup('<span title="{}">{}</span>', name, text)
+        origin = "" if self._shared_origin else candidate.origin.replace("unstated", "origin unstated")
+        if name in self._marks:
+            return markup('{} <small class="rg-winner">{}</small>', text, ", ".join(filter(None, (self._marks[name], origin))))
+        remark = dropped_remark(candidate) or origin
+        return markup("{} <small>{}</small>", text, remark) if remark else text
+
+    @cached_property
+    def _shared_origin(self) -> str:
+        """That of all the candidates of a long table, whose note gives it once."""
+        origins = {candidate.origin for candidate in self.section.candidates}
+        return origins.pop() if self.is_long and len(origins) == 1 else ""
+
+    @cached_property
+    def _marks(self) -> dict[str, str]:
+        decision = self.decision
+        if not (decision and decision.qualified) or (decision.outcome == "ungated" and not decision.mean_ranks):
+            return {}
+        if decision.outcome == "ungated":
+            return dict.fromkeys(decision.leaders, "ranks first") if decision.contenders[1:] else {}
+        word = "recommended" if decision.choice else "tied for first"
+        return dict.fromkeys(decision.leaders, word + " once signed" * (decision.outcome == "pending"))
+
+    @property
+    def _rows(self) -> list[str]:
+        return self.order if self.decision else list(self._candidates)
 
     @cached_property
     def columns(self) -> list[Column]:
         """What was measured, in the order of the suite's catalog."""
-        measured = dict.fromkeys((m.metric, m.encoder) for m in self.results.select(section=self.section.name))
+        measured = dict.fromkeys((m.metric, m.encoder) for m in applicable(self.results, self.section))
         return [column for key in self.section.metrics for column in measured if column[0] == key]
 
     @property
@@ -82,11 +137,11 @@ class SectionTables:
     @property
     def basis(self) -> str:
         """The encoder and sample sizes behind the headline values."""
-        headlines = self.headlines
+        headlines, dropped = self.headlines, set(self.section.dropped)
         found = [
             m
             for m in self.results.select(section=self.section.name)
-            if (m.metric, m.encoder) in headlines and m.value is not None and m.candidate not in self.section.dropped
+            if (m.metric, m.encoder) in headlines and m.value is not None and m.candidate not in dropped
         ]
         sizes = sorted({m.n for m in found})
         encoders = ", ".join(dict.fromkeys(m.encoder for m in found if m.encoder))
@@ -133,16 +188,13 @@ class SectionTables:
             if encoder
             else self.headlines
         )
-        values = {column: [self._find(c.name, column) for c in self.section.candidates] for column in headlines}
+        values = {column: [self._find(name, column) for name in self._rows] for column in headlines}
+        sizes = {column: max((abs(m.value or 0) for m in own if m), default=0) for column, own in values.items()}
 
         def cell(found: Measurement | None, column: Column) -> Markup:
             if found is None or found.value is None:
                 return escape("undefined" if found else "")
-            largest = (
-                1
-                if self.section.metrics[column[0]].kind == "share"
-                else max(abs(m.value or 0) for m in values[column] if m)
-            )
+            largest = 1 if self.section.metrics[column[0]].kind == "share" else sizes[column]
             length = round(100 * max(found.value, 0) / largest) if largest else 0
             return markup(
                 '{}<span class="rg-bar rg-{}" style="--length:{}%"></span>',
@@ -152,8 +204,8 @@ class SectionTables:
             )
 
         rows = (
-            [candidate_cell(candidate), *(cell(values[column][row], column) for column in headlines)]
-            for row, candidate in enumerate(self.section.candidates)
+            [self.cell(name), *(cell(values[column][row], column) for column in headlines)]
+            for row, name in enumerate(self._rows)
         )
         return table(["Candidate", *(self._header(column, with_encoder=False) for column in headlines)], rows)
 
@@ -172,7 +224,7 @@ class SectionTables:
         for question in QUESTIONS:
             if columns := [column for column in self.columns if self.section.metrics[column[0]].question == question]:
                 rows = (
-                    [candidate_cell(c), *(cell(c.name, column) for column in columns)] for c in self.section.candidates
+                    [self.cell(name), *(cell(name, column) for column in columns)] for name in self._rows
                 )
                 yield (
                     question,
@@ -196,7 +248,8 @@ class SectionTables:
 
     def comparisons(self) -> Iterator[tuple[Comparison, str | None]]:
         """Each comparison under the first encoder, with the better candidate where one can be named."""
-        for pair in self.section.comparisons:
+        places = {name: place for place, name in enumerate(self._rows)}
+        for pair in sorted(self.section.comparisons, key=lambda pair: places[pair.first] + places[pair.second]):
             if pair.encoder == self.section.comparisons[0].encoder:
                 order = ranked(self.results, self.section, pair.metric, (pair.first, pair.second), pair.encoder)
                 yield pair, None if pair.too_close or not order else order[0].candidate
@@ -206,28 +259,29 @@ class SectionTables:
         described = (candidate for candidate in self.section.candidates if candidate.description)
         for _, alike in groupby(described, lambda c: (c.description, c.origin, c.series) if c.params else c.name):
             first, *others = alike
-            yield f"{first.name} to {others[-1].name}" if others else first.name, first
+            yield " to ".join(self.short(candidate.name) for candidate in (first, *others[-1:])), first
 
     def undefined(self) -> dict[tuple[str, str], list[str]]:
         """The candidates that lack a value, by metric label and reason."""
-        names: dict[tuple[str, str], list[str]] = {}
-        for found in self.results.select(section=self.section.name):
+        names: dict[tuple[str, str], dict[str, None]] = {}
+        for found in applicable(self.results, self.section):
             if found.value is None:
-                listed = names.setdefault((self.section.metrics[found.metric].label, found.reason or ""), [])
-                listed += [found.candidate] * (found.candidate not in listed)
-        return names
+                cause = self.section.metrics[found.metric].label, found.reason or ""
+                names.setdefault(cause, {})[found.candidate] = None
+        return {cause: list(own) for cause, own in names.items()}
 
-    def gates(self) -> Markup:
+    def gates(self, link: SamplesLink | None = None) -> Markup:
         """Candidates against gates: the threshold in the header, the value in the cell."""
         verdicts = {(v.candidate, v.gate): v for v in self.results.verdicts if v.section == self.section.name}
 
         def cell(name: str, gate: str) -> Markup:
             verdict = verdicts[name, gate]
-            return markup("{} <small>{}</small>", badge(verdict.status), gate_value(self.results, verdict))
+            value = gate_value(self.results, verdict)
+            samples = link(self.section, verdict) if link and verdict.status != "pass" else ""
+            return markup("{} <small>{}</small>", badge(verdict.status), join(filter(None, (value, samples)), " "))
 
         headers = ["Candidate", *(re.sub("(?<=[≤≥=]) ", "\u00a0", name) for name in self.gate_names)]
         rows = (
-            [candidate_cell(c), *(cell(c.name, str(gate)) for gate in self.section.gates)]
-            for c in self.section.candidates
+            [self.cell(name), *(cell(name, str(gate)) for gate in self.section.gates)] for name in self._rows
         )
         return table(headers, rows, text_columns=len(headers))

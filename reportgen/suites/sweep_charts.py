@@ -14,7 +14,7 @@ from reportgen.core.intervals import shown_interval
 from reportgen.core.params import Value, value_order
 from reportgen.core.results import CandidateRecord
 from reportgen.core.store import SavedSection
-from reportgen.suites.drawing import INK, Chart, legend_below, new_figure, plain_log_axis, series_style, short
+from reportgen.suites.drawing import INK, Chart, labels, legend_below, new_figure, plain_log_axis, series_style, short
 
 _MOST_PANELS = 9
 _LETTERS_ACROSS = 58
@@ -73,7 +73,9 @@ class _ParameterAxis:
         room = _LETTERS_ACROSS if is_wide else _LETTERS_ACROSS * 0.42
         if not self._is_numeric:
             shown = self._values[:: math.ceil(len(self._values) / (room / 4))]
-            axes.set_xticks([*map(self.position, shown)], [*map(tick_text, shown)], rotation=40, ha="right")
+            texts = labels(map(str, self._values), 12)
+            ticks_text = [texts[value] if isinstance(value, str) else tick_text(value) for value in shown]
+            axes.set_xticks([*map(self.position, shown)], ticks_text, rotation=40, ha="right")
             return
         if self.is_log and self._numbers[0]:
             axes.set_xscale("log")
@@ -85,8 +87,8 @@ class _ParameterAxis:
 
         def fit(ticks: Sequence[float]) -> bool:
             places = scale.transform(ticks) * room / (high - low + 2 * margin)
-            labels = zip(places, (len(tick_text(tick)) / 2 for tick in ticks), strict=True)
-            return all(left + a + 1.2 <= right - b for (left, a), (right, b) in pairwise(labels))
+            spans = zip(places, (len(tick_text(tick)) / 2 for tick in ticks), strict=True)
+            return all(left + a + 1.2 <= right - b for (left, a), (right, b) in pairwise(spans))
 
         rounded = self._round_ticks()
         choices = [self._numbers, *(rounded[::every] for every in range(1, len(rounded))), self._numbers[:1]]
@@ -117,6 +119,7 @@ def _real_candidate(saved: SavedSection) -> Floor | None:
 def _draw_metric(axes: Any, saved: SavedSection, key: str, curves: Sequence[SweepCurve], x: _ParameterAxis) -> bool:
     """Returns whether there is a band."""
     metric, has_band = saved.section.metrics[key], False
+    names = labels((curve.label or "candidates" for curve in curves), 30)
     for index, curve in enumerate(curves):
         style = series_style(index)
         points = [
@@ -126,7 +129,7 @@ def _draw_metric(axes: Any, saved: SavedSection, key: str, curves: Sequence[Swee
         ]
         whole = [(at, found) for at, found, dropped in points if not dropped]
         places, size = [at for at, _ in whole], 4 if len(points) <= 15 else 2.5
-        label = short(curve.label or "candidates", 30)
+        label = names[curve.label or "candidates"]
         axes.plot(places, [found.value for _, found in whole], label=label, markersize=size, **style)
         intervals = [shown_interval(found, metric) for _, found in whole]
         if any(intervals):
@@ -181,8 +184,8 @@ def _chart(name: str, saved: SavedSection, curves: Sequence[SweepCurve], floor: 
         "Hollow marks were dropped early, and have fewer samples." * any(c.dropped for c in members),
         floor.note if floor and floors else "",
     ]
-    labels = ", ".join(saved.section.metrics[key].label for key in keys)
-    alt = f"{labels} against {parameter}, for {len(members)} candidates. The tables hold the values."
+    shown = ", ".join(saved.section.metrics[key].label for key in keys)
+    alt = f"{shown} against {parameter}, for {len(members)} candidates. The tables hold the values."
     yield Chart(name, figure, alt, " ".join(filter(None, caption)))
 
 

@@ -6,6 +6,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.reports.screens import HEIGHT, SCREENS, assert_first_screen_decides
+
 pytestmark = pytest.mark.xdist_group("demo")
 PHONE = {"width": 390, "height": 800}
 
@@ -20,6 +22,7 @@ def test_every_page_fits_a_phone_and_has_no_broken_link_or_figure(demo, visit):
         for name in pages_of(demo):
             page.goto(name)
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], name
+            page.evaluate("Promise.all([...document.images].map(image => (image.loading = 'eager', image.decode())))")
             assert page.evaluate(
                 "[...document.images].every(image => image.naturalWidth > 0 && image.alt.length > 3)"
             ), name
@@ -30,7 +33,7 @@ def test_every_page_fits_a_phone_and_has_no_broken_link_or_figure(demo, visit):
             links |= set(page.evaluate("[...document.links].map(link => link.href)"))
         for url, anchor in map(urldefrag, links):
             if url.startswith("http://127.0.0.1"):
-                target = demo / "site" / url.split("/", 3)[3]
+                target = demo / "site" / url.split("/", 3)[3].partition("?")[0]
                 assert target.is_file(), url
                 assert not anchor or f'id="{anchor}"' in target.read_text(), (url, anchor)
 
@@ -60,21 +63,18 @@ def test_navigation_search_tabs_and_formulas(demo, visit):
         expect(sheet).to_be_hidden()
         page.locator(".tabbed-labels label", has_text="one-per-class").first.click()
         expect(sheet).to_be_visible()
+        page.locator("summary", has_text="What the metrics mean").click()
         numerator, denominator = (part.bounding_box() for part in page.locator("math mfrac").first.locator("> *").all())
         assert numerator["y"] < denominator["y"]
 
 
-def test_tables_sort_by_value(demo, visit):
+def test_the_brief_decides_at_once_and_fits_four_screens_with_a_picture_for_each_suite(demo, visit):
     with visit(demo) as page:
-        page.goto("images.html")
-        table = page.locator(".rg-page table").first
-        table.evaluate(
-            "table => ['1,200', '2.5e-05', '0.5']"
-            ".forEach((text, row) => table.tBodies[0].rows[row].cells[1].textContent = text)"
-        )
-        for expected in (["2.5e-05", "0.5", "1,200"], ["1,200", "0.5", "2.5e-05"]):
-            table.locator("th button").nth(1).click()
-            assert table.locator("td:nth-child(2)").all_text_contents() == expected
+        for screen in reversed(SCREENS):
+            assert_first_screen_decides(page, screen)
+        assert page.evaluate(HEIGHT) <= 4 * SCREENS[0]["height"]
+        assert page.locator(".rg-card").count() >= 5
+        assert all(card.locator("img:visible").count() for card in page.locator(".rg-card").all())
 
 
 def test_the_handout_is_self_contained_and_prints(demo, browser, cli):

@@ -7,8 +7,9 @@ from typing import Any
 from matplotlib.ticker import PercentFormatter
 
 from reportgen.core.curves import SweepCurve, curves_of
+from reportgen.core.decisions import in_rank_order
 from reportgen.core.store import SavedSection
-from reportgen.suites.drawing import INK, Chart, legend_below, new_figure, plain_log_axis, series_style, short
+from reportgen.suites.drawing import INK, MUTED, Chart, labels, legend_below, new_figure, plain_log_axis, series_style
 from reportgen.suites.images.classes import figures as class_figures
 from reportgen.suites.images.evidence import Baseline, Classes, Evidence
 from reportgen.suites.images.findings import featured
@@ -18,6 +19,7 @@ from reportgen.suites.sweep_charts import Floor, tick_text
 
 _REAL = "real images"
 _LEAST_TO_EXTRAPOLATE = 100
+_MOST_NAMED = 8
 
 Points = Mapping[str, tuple[float, float]]
 """Recall and precision, by candidate."""
@@ -57,12 +59,15 @@ def floor(saved: SavedSection[Evidence]) -> Floor | None:
     return Floor(_REAL, baseline.real, note)
 
 
-def _draw_front(axes: Any, curve: SweepCurve, points: Points, index: int) -> None:
+def _names(saved: SavedSection[Evidence]) -> dict[str, str]:
+    return labels(candidate.name for candidate in saved.section.candidates)
+
+
+def _draw_front(axes: Any, curve: SweepCurve, points: Points, index: int, label: str) -> None:
     style = series_style(index)
     measured = [candidate for candidate in curve.candidates if candidate.name in points]
     whole, early = ([points[c.name] for c in measured if c.dropped is dropped] for dropped in (False, True))
     if whole:
-        label = short(curve.label or f"by {curve.parameter}", 30)
         size = 6 if len(measured) <= 15 else 3.5
         axes.plot(*zip(*whole, strict=True), label=label, markersize=size, clip_on=False, **style)
     if early:
@@ -82,6 +87,22 @@ def _label_fronts(axes: Any, curves: Sequence[SweepCurve], points: Points) -> No
             axes.annotate(text, point, (7, 5), textcoords="offset points", fontsize=8, annotation_clip=False)
 
 
+def _draw_points(axes: Any, saved: SavedSection[Evidence], points: Points, first_style: int) -> None:
+    """The best few have a mark and a name each, and the others are dots."""
+    names, dropped = _names(saved), set(saved.section.dropped)
+    order = [name for name in in_rank_order(saved.results, saved.section) if name in points]
+    named = order if len(order) <= _MOST_NAMED else [name for name in featured(saved) if name in points]
+    for index, name in enumerate(named, first_style):
+        fid = saved.value(name, "fid")
+        label = names[name] + ("" if fid is None else f" (FID {fid:,.0f})" if fid >= 1000 else f" (FID {fid:.4g})")
+        style = series_style(index) | ({"markerfacecolor": "none"} if name in dropped else {})
+        layer = 3 + 1 / (1 + index)  # The best lie on top.
+        axes.plot(*points[name], linestyle="", markersize=8, label=label, clip_on=False, zorder=layer, **style)
+    if others := [points[name] for name in order if name not in named]:
+        label = f"{len(others)} others" if others[1:] else "1 other"
+        axes.plot(*zip(*others, strict=True), ".", color=MUTED, alpha=0.6, label=label, clip_on=False)
+
+
 def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
     points = {
         candidate.name: (recall, precision)
@@ -93,16 +114,13 @@ def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
         return
     figure, axes = new_figure()
     curves = curves_of(saved.section.candidates)
+    fronts = [curve.label or f"by {curve.parameter}" for curve in curves]
+    front_names = labels(fronts, 30)
     for index, curve in enumerate(curves):
-        _draw_front(axes, curve, points, index)
+        _draw_front(axes, curve, points, index, front_names[fronts[index]])
     _label_fronts(axes, curves, points)
     swept = {candidate.name for curve in curves for candidate in curve.candidates}
-    for index, candidate in enumerate((c for c in saved.section.candidates if c.name not in swept), len(curves)):
-        if candidate.name in points:
-            fid = saved.value(candidate.name, "fid")
-            label = short(candidate.name, 20) + ("" if fid is None else f" (FID {fid:.4g})")
-            style = series_style(index) | ({"markerfacecolor": "none"} if candidate.dropped else {})
-            axes.plot(*points[candidate.name], linestyle="", markersize=9, label=label, clip_on=False, **style)
+    _draw_points(axes, saved, {name: point for name, point in points.items() if name not in swept}, len(curves))
     caption = "Up is more realistic, right is more varied."
     if curves:
         parameters = " or ".join(dict.fromkeys(curve.parameter for curve in curves))
@@ -111,7 +129,7 @@ def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
         caption += " Hollow marks were dropped early, and have fewer samples."
     if baseline := saved.evidence.baseline:
         real = baseline.real
-        axes.plot(real["recall"], real["precision"], "*", color=INK, markersize=12, label=_REAL, clip_on=False)
+        axes.plot(real["recall"], real["precision"], "*", color=INK, markersize=12, label=_REAL, clip_on=False, zorder=5)
         caption += f" The star is {real['n']:,} real images against {baseline.reference_n:,} others."
     axes.set(
         xlim=(0, 1),
@@ -132,9 +150,10 @@ def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
 
 def _fid_against_size(saved: SavedSection[Evidence], baseline: Baseline) -> Chart:
     figure, axes = new_figure()
+    names = _names(saved)
     for index, name in enumerate(featured(saved)):
         if curve := saved.evidence.candidates[name].curve:
-            axes.plot(curve.n, curve.fid, label=short(name), **series_style(index))
+            axes.plot(curve.n, curve.fid, label=names[name], **series_style(index))
     sizes = baseline.curve.n
     axes.plot(sizes, baseline.curve.fid, "*--", color=INK, markersize=8, label=_REAL)
     axes.set(xscale="log", xlabel="Samples", ylabel="FID against a part of the reference")
@@ -146,11 +165,12 @@ def _fid_against_size(saved: SavedSection[Evidence], baseline: Baseline) -> Char
         f"Every line is measured against the same {baseline.target_n:,} real images, not the whole reference, "
         "so compare the lines only with each other. The dashed line is what a perfect generator would score."
     )
+    caption += " Only the best candidates are drawn." * (len(saved.section.candidates) > len(featured(saved)))
     return Chart("sizes", figure, "FID against the number of samples, for each candidate and for real images.", caption)
 
 
 def _class_coverage(saved: SavedSection[Evidence], classes: Classes) -> Chart:
-    shown = classes.shown
+    shown, names = classes.shown, _names(saved)
     figure, axes = new_figure(height=1 + 0.22 * len(shown))
     for index, name in enumerate(featured(saved)):
         if name in shown[0].coverage:
@@ -159,11 +179,11 @@ def _class_coverage(saved: SavedSection[Evidence], classes: Classes) -> Chart:
                 shares,
                 range(len(shown)),
                 linestyle="",
-                label=short(name),
+                label=names[name],
                 clip_on=False,
                 **series_style(index),
             )
-    axes.set_yticks(range(len(shown)), [short(row.name, 18) for row in shown])
+    axes.set_yticks(range(len(shown)), labels((row.name for row in shown), 18).values())
     axes.set(xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5), xlabel="Real images with a sample nearby", ylabel="Class")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     legend_below(figure)

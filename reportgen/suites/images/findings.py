@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from reportgen.core.decisions import ranked
+from reportgen.core.decisions import best_few
 from reportgen.core.store import SavedSection
 from reportgen.suites.images.evidence import Evidence
 
-_MOST_FEATURED = 5
+_MOST_FEATURED = 7
+"""As many as there are colours."""
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,8 @@ class Findings:
 
 
 def featured(saved: SavedSection[Evidence]) -> list[str]:
-    """Those that get a line or a column each: all, but of a long sweep only the best."""
-    section = saved.section
-    swept = [c.name for c in section.candidates if c.params and not c.dropped]
-    order = [found.candidate for found in ranked(saved.results, section, section.rank_by, swept)]
-    best = [*dict.fromkeys([*order, *swept])][:_MOST_FEATURED]
-    return [c.name for c in section.candidates if c.name in best or not c.params]
+    """Those that get a line or a column each, best first."""
+    return best_few(saved.results, saved.section, _MOST_FEATURED)
 
 
 def findings(saved: SavedSection[Evidence]) -> Findings:
