@@ -10,11 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
+from PIL import Image
 
 from reportgen.core.files import write_text
 from reportgen.core.store import SavedSection
 from reportgen.report.markdown import markup
 from reportgen.suites import suite_named
+
+_EAGER_BYTES = 400_000
+"""A page's further pictures load once they are scrolled to."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,9 @@ def _darkened(svg: str) -> str:
 class Figures:
     """The `figure`, `picture` and `image` functions of one section's template."""
 
-    def __init__(self, saved: SavedSection, assets: Path) -> None:
+    def __init__(self, saved: SavedSection, assets: Path, *, is_site: bool = False) -> None:
+        self._is_site = is_site
+        self._placed_bytes = 0
         self._saved = saved
         self._folder = assets / saved.section.name
         self._link = Markup(f"assets/{saved.section.name}")
@@ -79,8 +85,12 @@ class Figures:
         if not self._saved.has(file_name):
             return Markup()
         self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / file_name).write_bytes(self._saved.path(file_name).read_bytes())
-        return markup("![{}]({}/{})", alt, self._link, Markup(file_name))
+        self._placed_bytes += (self._folder / file_name).write_bytes(self._saved.path(file_name).read_bytes())
+        image = markup("![{}]({}/{})", alt, self._link, Markup(file_name))
+        if not self._is_site or self._placed_bytes <= _EAGER_BYTES:
+            return image
+        with Image.open(self._folder / file_name) as picture:  # With its size known, the page keeps still as it loads.
+            return image + markup('{{ loading="lazy" width="{}" height="{}" }}', *picture.size)
 
     def picture(self, file_name: str, alt: Any, caption: Any) -> Markup:
         """A saved picture with a caption. Nothing where it was not saved."""

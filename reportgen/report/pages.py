@@ -15,13 +15,14 @@ from reportgen.core.hashing import file_digest
 from reportgen.core.results import Record, Results, Section
 from reportgen.core.signatures import Signature, read_signatures
 from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, open_results
-from reportgen.report import brief
+from reportgen.report import brief, unmeasured
 from reportgen.report.decisions import decisions_of, section_label
 from reportgen.report.explorer import Explorer, explorer_link
 from reportgen.report.figures import Figures
 from reportgen.report.markdown import stripped
 from reportgen.report.numbers import shown_value
 from reportgen.report.site import write_site_config
+from reportgen.report.summary import Summary
 from reportgen.report.tables import SectionTables, badge
 from reportgen.report.templating import Templates
 from reportgen.suites import suite_named, suite_names
@@ -50,7 +51,14 @@ class Report:
     """What the templates of the site, the card and the handout draw on."""
 
     def __init__(
-        self, results: Results, signatures: list[Signature], evidence: Path, assets: Path, custom: Path
+        self,
+        results: Results,
+        signatures: list[Signature],
+        evidence: Path,
+        assets: Path,
+        custom: Path,
+        *,
+        is_site: bool = False,
     ) -> None:
         if changed := changed_evidence(results, evidence):
             raise InputError(f"{evidence / changed[0]} is missing or was changed; run the plan again")
@@ -58,14 +66,18 @@ class Report:
         self.saved = {s.name: SavedSection(results, s, evidence, _evidence_of(s)) for s in results.sections}
         of_suites = [folder for s in results.sections if (folder := suite_named(s.suite).templates)]
         self.templates = Templates(custom / "templates", of_suites)
-        self.figures = {name: Figures(saved, assets) for name, saved in self.saved.items()}
+        self.figures = {name: Figures(saved, assets, is_site=is_site) for name, saved in self.saved.items()}
         self.explorer = Explorer(results, evidence, assets)
         decisions = decisions_of(results)
+        summaries = [Summary(decision) for decision in decisions]
+        self._summaries = {section.name: summary for summary in summaries for section in summary.decision.sections}
+        frame = custom / "templates" / "suite.md.j2"
+        self._has_earlier_frame = frame.is_file() and b"block opening" not in frame.read_bytes()
         self.context: dict[str, Any] = {
             "results": results,
             "plan": results.plan,
             "decisions": decisions,
-            "tables": {s.name: SectionTables(results, s, d.qualified) for d in decisions for s in d.sections},
+            "tables": {s.name: SectionTables(results, s, d.qualified, d) for d in decisions for s in d.sections},
             "unstarred": {section.name: SectionTables(results, section) for section in results.sections},
             "label": lambda section: section_label(results, section),
             "figures": self.figures,
@@ -74,6 +86,12 @@ class Report:
             "suite_part": self.suite_part,
             "checks": brief.human_checks(results, signatures),
             "failures": brief.failures(results),
+            "failing": brief.failing(results),
+            "samples_link": brief.samples_link,
+            "summaries": summaries,
+            "gaps": unmeasured.gaps(results, decisions),
+            "open_questions": lambda decision: unmeasured.open_questions(results, decision),
+            "glosses": unmeasured.GLOSSES,
             "evidence": lambda decision: brief.evidence(results, decision),
             "gate_rows": lambda name: brief.gate_rows(results, name),
             "asks": brief.ASKS,
@@ -96,13 +114,16 @@ class Report:
         sweeps = [chart for chart in figures.charts if re.fullmatch(r"sweep-\d+", chart)]
         charts = [chart for chart in figures.charts if chart not in sweeps]
         own: dict[str, Any] = {"saved": saved, "section": saved.section, "charts": charts, "sweep_charts": sweeps}
+        own |= {"summary": self._summaries[name], "page": f"suites/{saved.section.suite}.md.j2"}
         if not saved.section.error:
             own |= {"details": saved.evidence, "findings": suite_named(saved.section.suite).findings(saved)}
         return self.context | functions | own
 
     def page_template(self, section: Section) -> str:
         own = f"suites/{section.suite}.md.j2"
-        return "failed.md.j2" if section.error else own if self.templates.exists(own) else "suite.md.j2"
+        if section.error or not self.templates.exists(own):
+            return "failed.md.j2" if section.error else "suite.md.j2"
+        return "earlier-frame.md.j2" if self._has_earlier_frame else own
 
     def suite_part(self, kind: str, section: Section, **context: Any) -> Markup:
         """What a suite adds to the card or the handout, if it has a template for that."""
@@ -120,7 +141,7 @@ def tidy(text: str) -> str:
 def write_pages(results: Results, signatures: list[Signature], evidence: Path, target: Path, custom: Path) -> None:
     """Write `docs/` and `mkdocs.yml` into `target`, which already holds the results file."""
     docs = target / "docs"
-    report = Report(results, signatures, evidence, docs / "assets", custom)
+    report = Report(results, signatures, evidence, docs / "assets", custom, is_site=True)
     plan_text = yaml.safe_dump(results.plan, sort_keys=False, allow_unicode=True)
     pages = [("index", "Decision brief", "brief.md.j2", report.context)]
     for section in results.sections:
@@ -152,4 +173,6 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
             shutil.copyfile(
                 evidence / "tables" / section.name / f"{name}.csv", docs / "assets" / section.name / f"{name}.csv"
             )
-    write_site_config(target, stripped(results.plan["title"]), {name: title for name, title, *_ in pages})
+    # A section's page leads to its explorer.
+    titles = {name: title for name, title, template, _ in pages if template != "explorer.md.j2"}
+    write_site_config(target, stripped(results.plan["title"]), titles)

@@ -69,7 +69,9 @@ class Summary:
     def shown(self) -> list[tuple[str, str]]:
         """Name and role of the leader and of the runner-up. A lone candidate stands beside a real set."""
         records = {candidate.name: candidate for candidate in self.section.candidates}
-        others = [name for name, c in records.items() if c.dropped] + [n for n, c in records.items() if c.origin == "real"]
+        others = [name for name, c in records.items() if c.dropped] + [
+            n for n, c in records.items() if c.origin == "real"
+        ]
         names = [name for name in dict.fromkeys([*self._order, *others]) if name in records][:2]
         return [] if self.section.error else [(name, self.role(name)) for name in names]
 
@@ -83,7 +85,13 @@ class Summary:
         if name not in decision.qualified:
             return "does not qualify"
         if name not in decision.leaders:
-            return "runner-up" if name in self._order[:2] else "qualifies" if decision.outcome != "ungated" else "ranks lower"
+            return (
+                "runner-up"
+                if name in self._order[:2]
+                else "qualifies"
+                if decision.outcome != "ungated"
+                else "ranks lower"
+            )
         if decision.leaders[1:]:
             return "tied" if decision.mean_ranks else "not ranked"
         return "recommended" if decision.outcome == "recommended" else "ranks first" if self._order[1:] else "measured"
@@ -109,7 +117,10 @@ class Summary:
         patterns = [rf"(?<!\S){re.escape(self._short_names[name])}(?=[\s,.;:])" for name in self._order[:2]]
         for match in sorted(filter(None, (re.search(p, rest) for p in patterns)), key=lambda match: -match.start()):
             if match.end() <= len(rest):
-                rest, done = rest[: match.start()], markup("<b>{}</b>{}{}", match[0], _spaced(rest[match.end() :]), done)
+                rest, done = (
+                    rest[: match.start()],
+                    markup("<b>{}</b>{}{}", match[0], _spaced(rest[match.end() :]), done),
+                )
         return _spaced(rest) + done
 
     def _sentence(self) -> str:

@@ -89,7 +89,9 @@ class SectionTables:
         if not (self.decision and self.order[1:]):
             return ""
         first = ", those that qualify first" * bool(self.decision.qualified and self.decision.misses)
-        last = ", with yardsticks and controls last" * (not {*self.order} <= {*self.decision.contenders, *self.section.dropped})
+        last = ", with yardsticks and controls last" * (
+            not {*self.order} <= {*self.decision.contenders, *self.section.dropped}
+        )
         origin = f" The origin of all is {self._shared_origin}." * bool(self._shared_origin)
         return f"Ranked by {self.section.metrics[self.section.rank_by].label}{first}{last}.{origin}"
 
@@ -100,7 +102,9 @@ class SectionTables:
             text = markup('<span title="{}">{}</span>', name, text)
         origin = "" if self._shared_origin else candidate.origin.replace("unstated", "origin unstated")
         if name in self._marks:
-            return markup('{} <small class="rg-winner">{}</small>', text, ", ".join(filter(None, (self._marks[name], origin))))
+            return markup(
+                '{} <small class="rg-winner">{}</small>', text, ", ".join(filter(None, (self._marks[name], origin)))
+            )
         remark = dropped_remark(candidate) or origin
         return markup("{} <small>{}</small>", text, remark) if remark else text
 
@@ -223,9 +227,7 @@ class SectionTables:
 
         for question in QUESTIONS:
             if columns := [column for column in self.columns if self.section.metrics[column[0]].question == question]:
-                rows = (
-                    [self.cell(name), *(cell(name, column) for column in columns)] for name in self._rows
-                )
+                rows = ([self.cell(name), *(cell(name, column) for column in columns)] for name in self._rows)
                 yield (
                     question,
                     table(["Candidate", *(self._header(column, with_encoder=True) for column in columns)], rows),
@@ -281,7 +283,5 @@ class SectionTables:
             return markup("{} <small>{}</small>", badge(verdict.status), join(filter(None, (value, samples)), " "))
 
         headers = ["Candidate", *(re.sub("(?<=[≤≥=]) ", "\u00a0", name) for name in self.gate_names)]
-        rows = (
-            [self.cell(name), *(cell(name, str(gate)) for gate in self.section.gates)] for name in self._rows
-        )
+        rows = ([self.cell(name), *(cell(name, str(gate)) for gate in self.section.gates)] for name in self._rows)
         return table(headers, rows, text_columns=len(headers))

@@ -29,7 +29,10 @@ _REMEDIES = {
     ("coverage", "memorization"): "Give the training points as `--training`, and unseen real ones as `--development`.",
     ("gallery", "fidelity"): "Say what the pictures must show with `--require`.",
     ("gallery", "memorization"): "Run `reportgen images` on the pictures, with `--training` and `--holdout`.",
-    ("synthesis", "diversity"): "Rebuilding a given target cannot show it: run `reportgen images` on a model's samples.",
+    (
+        "synthesis",
+        "diversity",
+    ): "Rebuilding a given target cannot show it: run `reportgen images` on a model's samples.",
     ("synthesis", "memorization"): "Copying the target is the task here: run `reportgen images` with `--training`.",
 }
 _IN_ANY_SUITE = {

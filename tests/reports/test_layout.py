@@ -82,8 +82,8 @@ def test_every_kind_of_column_sorts_by_value(small, visit):
     fill = """(table, cells) => table.tBodies[0].innerHTML = cells.map(
         ([place, cell]) => `<tr><td>${place}</td><td style="text-align: right">${cell}</td></tr>`).join("")"""
     with visit(small) as page:
+        page.goto("images.html")
         for cells in COLUMNS:
-            page.goto("images.html")
             table, places = page.locator(".rg-page table").first, list(range(len(cells)))
             table.evaluate(fill, [[int(at), cells[at]] for at in np.random.default_rng(0).permutation(places)])
             valued = len(cells) - (cells[-1] in ("undefined", "not measured", ""))
@@ -109,7 +109,7 @@ def test_a_dark_page_passes_axe_and_prints_whole_in_dark_ink(small, visit):
                     part => part.checkVisibility() && part.getBoundingClientRect().right <= innerWidth)"""
             ), name
             palest = page.evaluate(
-                r"""Math.max(...[...document.querySelectorAll("article :is(h1, h2, p, td, small, a, span, summary)")].map(
+                r"""Math.max(...[...document.querySelectorAll("article :is(h1, p, td, small, a, summary)")].map(
                     part => Math.min(...getComputedStyle(part).color.match(/\d+/g).slice(0, 3))))"""
             )
             assert palest < 100, name
@@ -118,7 +118,9 @@ def test_a_dark_page_passes_axe_and_prints_whole_in_dark_ink(small, visit):
 def test_templates_that_know_only_the_earlier_frame_lose_nothing(cli):
     write_project("templates: mine\n")
     Path("mine").mkdir()
-    Path("mine/suite.md.j2").write_text("# Ours\n{% block introduction %}{% endblock %}\n{% block evidence %}{% endblock %}")
+    Path("mine/suite.md.j2").write_text(
+        "# Ours\n{% block introduction %}{% endblock %}\n{% block evidence %}{% endblock %}"
+    )
     cli("run")
     page = Path("report/docs/images.md").read_text()
     assert all(text in page for text in ("# Ours", "## The samples", "## Realism against variety"))

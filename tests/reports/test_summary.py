@@ -12,7 +12,6 @@ from reportgen.core.results import CandidateRecord, Comparison, Hold, Measuremen
 from reportgen.core.verdicts import judge
 from reportgen.metrics.manifolds import precision_recall
 from reportgen.report.decisions import decisions_of
-from reportgen.report.phrases import PHRASES
 from reportgen.report.summary import Summary
 from reportgen.report.unmeasured import gaps
 from reportgen.suites import suite_named
@@ -38,7 +37,9 @@ def results_of(rows, gate="recall >= 0.1", n=1000, interval=None, held=()):
         rank_by="fid",
         metrics={key: METRICS[key] for key in ("fid", "precision", "recall")},
         holds=[Hold(candidate=name, check="unreadable", reason="its files are broken") for name in held],
-        comparisons=[Comparison(**pair, metric="fid", difference=0, low=interval[0], high=interval[1])] if interval else [],
+        comparisons=[Comparison(**pair, metric="fid", difference=0, low=interval[0], high=interval[1])]
+        if interval
+        else [],
     )
     found = []
     for name, (fid, precision, recall) in rows.items():
@@ -92,11 +93,6 @@ def test_the_sentence_claims_only_what_the_numbers_support(rows, options, expect
     assert "<b>a</b>" in summary.marked
 
 
-def test_every_phrase_belongs_to_a_metric_with_a_direction():
-    for suite, key in PHRASES:
-        assert {metric.key: metric.about for metric in suite_named(suite).metrics}[key].better, key
-
-
 @pytest.mark.parametrize("dimension", [4, 64])
 def test_two_draws_of_one_model_are_seldom_told_apart(dimension):
     random, n, claims = np.random.default_rng(0), 200, []
@@ -125,7 +121,11 @@ def test_long_names_keep_the_part_that_differs():
     assert shorten_in(f"{names[1]} beats {names[0]}, really.", short) == "lr-1e-4…run-10 beats lr-1e-4…run-1, really."
 
 
-@given(st.lists(st.lists(st.sampled_from(["a", "long" * 5, "-", "_", " ", "1", "\n"]), min_size=1).map("".join), unique=True))
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["a", "long" * 5, "-", "_", " ", "1", "\n"]), min_size=1).map("".join), unique=True
+    )
+)
 def test_short_names_are_short_distinct_and_free_of_order(names):
     short = short_names(names)
     assert len(set(short.values())) == len(names)

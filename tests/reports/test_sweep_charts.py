@@ -96,7 +96,7 @@ def test_a_long_sweep_shows_every_tab_and_one_fid_for_each_candidate():
         "sweep-1.svg" in page
         and "<script>window" not in page + Path("report/site/assets/images/sweep-1.svg").read_text()
     )
-    assert re.findall(r'data-tabs="\d+:(\d+)"', page) == ["16", "6"]
+    assert re.findall(r'data-tabs="\d+:(\d+)"', page) == ["22"]
     own = saved.evidence.candidates["c0"].curve.fid[-1]
     assert f">{number(saved.value('c0', 'fid'))}<" in page and f">{number(own)}" not in page
 

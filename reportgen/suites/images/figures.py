@@ -129,7 +129,9 @@ def _precision_and_recall(saved: SavedSection[Evidence]) -> Iterator[Chart]:
         caption += " Hollow marks were dropped early, and have fewer samples."
     if baseline := saved.evidence.baseline:
         real = baseline.real
-        axes.plot(real["recall"], real["precision"], "*", color=INK, markersize=12, label=_REAL, clip_on=False, zorder=5)
+        axes.plot(
+            real["recall"], real["precision"], "*", color=INK, markersize=12, label=_REAL, clip_on=False, zorder=5
+        )
         caption += f" The star is {real['n']:,} real images against {baseline.reference_n:,} others."
     axes.set(
         xlim=(0, 1),
