@@ -29,7 +29,18 @@ MAX_TRIALS = 1000
 _MOST_BLOCKS = 20
 _USUAL_PIXELS, _MAX_PIXELS = 32_000_000, 250_000_000
 """Further blocks are added up to the first, which a phone still opens. One block may reach the second."""
-_OF_MEASURING = ("training", "holdout", "votes", "weights", "metrics", "parameters", "gates", "rank_by", "find_best")
+_OF_MEASURING = (
+    "training",
+    "holdout",
+    "votes",
+    "weights",
+    "metrics",
+    "parameters",
+    "gates",
+    "rank_by",
+    "find_best",
+    "arithmetic",
+)
 """The plan's keys that do not bear on the pictures. Their files and code need not be at hand."""
 
 

@@ -9,6 +9,7 @@ from PIL import Image, PngImagePlugin
 
 import reportgen
 from reportgen import ReportgenError
+from reportgen.suites.images import opening
 from tests.study.simulated import file_of, liking, make_study, page_data, write_votes
 from tests.support import HOSTILE, git, pictures, snapshot, write_folder
 
@@ -129,7 +130,8 @@ def test_a_generators_first_draw_is_studied_beside_a_nested_set(measure):
     assert (found.value, found.n, found.clusters, found.draws) == (1, 100, 5, [])
 
 
-def test_the_sections_prompts_are_shown(measure):
+def test_the_sections_prompts_are_shown(measure, monkeypatch):
+    monkeypatch.setattr(opening, "_added_clip", lambda *_: None)  # No CLIP score is needed here.
     prompts = [f"a picture of {n} things" for n in range(60)]
     Path("prompts.txt").write_text("\n".join(prompts))
     measure(prompts="prompts.txt")
