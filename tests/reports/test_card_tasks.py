@@ -7,6 +7,7 @@ from huggingface_hub import ModelCard
 
 import reportgen
 from tests.images.test_prompts import COLOURS, PROMPTS, colour_clip, walls  # noqa: F401
+from tests.study.simulated import liking, make_study, write_votes
 from tests.support import pictures
 
 
@@ -33,3 +34,19 @@ def test_pairs_make_it_image_to_image_whatever_its_labels(cli):
     tasks, keys, text = card_of(cli)
     assert tasks == {"image-to-image"} and keys >= {"psnr", "ssim"}
     assert "| PSNR" in text and "| SSIM" in text
+
+
+def test_votes_reach_the_card(cli):
+    np.savez("real", pictures(60))
+    np.save("dark", pictures(60, 1) // 2)
+    np.save("bright", pictures(60, 2) // 2 + 128)
+    sets, keys = ("real.npz", "dark.npy", "bright.npy"), {"encoders": "pixels", "metrics": "fid", "site": False}
+    reportgen.images(*sets, **keys)
+    better, real = make_study(), make_study("turing", ask="real")
+    for rater in range(3):
+        write_votes(better, f"votes/better/{rater}.json", liking("bright", "dark"))
+        write_votes(real, f"votes/real/{rater}.json", lambda names: int(names == ["dark"]))
+    reportgen.images(*sets, **keys, votes="votes")
+    tasks, measured, text = card_of(cli)
+    assert tasks == {"unconditional-image-generation"} and measured >= {"preferred", "fooled"}
+    assert "| Preferred" in text and "| Raters fooled" in text
