@@ -2,8 +2,9 @@
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, product
+from itertools import chain, groupby, product
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,10 @@ _MARKED = [
 ]
 """Without a border, the strip that holds a label or caption, a pair of bars, or a line across the middle."""
 _TURNED = [view for degrees in (-15, -10, -5, 5, 10, 15) for view in _turned(degrees)]
-_BLOCK = 8192
+_BLOCK = 1024
+"""So that a block's products stay in the processor's cache."""
+_FREQUENCIES, _SHORTLIST = 7, 64
+"""Only the outlines most like a picture in their lowest frequencies are compared cell by cell."""
 _STANDS_OUT = 0.7
 """A copy lies less than this fraction as far from its original as from the next ten."""
 _STANDS_OUT_IN_PART = 0.5
@@ -125,20 +129,48 @@ def _without_bars(picture: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(picture).resize(picture.shape, Image.Resampling.BILINEAR, box))
 
 
-def _best_correlations(pictures: np.ndarray, outlines: np.ndarray, views: Sequence[_View], count: int) -> np.ndarray:
-    """Each grey square's correlations with the `count` outlines most like it, highest first."""
-    laid = list(_laid_over(pictures, views, math.isqrt(outlines.shape[1])))
-    best = np.full((len(pictures), count), _UNRELATED, np.float32)
+@functools.cache
+def _waves(side: int) -> np.ndarray:
+    """The lowest frequencies of the cosine transform, as cells × waves."""
+    cosines = unit_rows(np.cos(np.outer(np.arange(_FREQUENCIES), np.arange(side) + 0.5) * np.pi / side))
+    pairs = [pair for pair in product(range(_FREQUENCIES), repeat=2) if 0 < sum(pair) < _FREQUENCIES]
+    return np.stack([np.outer(cosines[down], cosines[across]).ravel() for down, across in pairs], 1).astype(np.float32)
+
+
+def _shortlists(laid: Sequence[tuple[np.ndarray, np.ndarray]], outlines: np.ndarray) -> np.ndarray:
+    """For each picture, the rows of the outlines most like it in any view, by their low frequencies alone."""
+    count, waves = laid[0][1].shape[1], _waves(math.isqrt(outlines.shape[1]))
+    by_mask = defaultdict(list)
+    for mask, unit in laid:
+        by_mask[mask.tobytes()].append(unit_rows(unit.reshape(-1, len(waves)) @ waves).reshape(len(unit), count, -1))
+    masks = [np.frombuffer(mask, np.float32) for mask in by_mask]
+    projections = [mask[:, None] * (waves - mask @ waves / mask.sum()) for mask in masks]
+    best, places = np.zeros((count, 0), np.float32), np.zeros((count, 0), np.int64)
     for rows in spans(len(outlines), _BLOCK):
         block = outlines[rows].astype(np.float32)
         block -= block.mean(axis=1, keepdims=True)
-        squares, found = block * block, np.zeros((len(pictures), len(block)), np.float32)
-        for mask, unit in laid:
-            spread = np.sqrt(np.maximum(squares @ mask - (block @ mask) ** 2 / mask.sum(), 1))
-            products = (unit.reshape(-1, unit.shape[2]) @ block.T).reshape(len(unit), len(pictures), -1)
-            np.maximum(found, products.max(axis=0) / spread, out=found)
-        best = -np.partition(-np.hstack([best, found]), count - 1, axis=1)[:, :count]
-    return np.sort(best, axis=1)[:, ::-1].clip(max=1)
+        found, products = np.full((2, count, len(block)), -1, np.float32)
+        for projection, units in zip(projections, by_mask.values(), strict=True):
+            known = np.ascontiguousarray(unit_rows(block @ projection).T)
+            for unit in chain.from_iterable(units):
+                np.maximum(found, np.matmul(unit, known, out=products), out=found)
+        best = np.hstack([best, found])
+        places = np.hstack([places, np.broadcast_to(np.arange(len(block)) + rows.start, found.shape)])
+        kept = np.argpartition(best, -min(_SHORTLIST, best.shape[1]), axis=1)[:, -_SHORTLIST:]
+        best, places = np.take_along_axis(best, kept, 1), np.take_along_axis(places, kept, 1)
+    return places
+
+
+def _best_correlations(pictures: np.ndarray, outlines: np.ndarray, views: Sequence[_View], count: int) -> np.ndarray:
+    """Each grey square's correlations with the `count` outlines most like it, highest first."""
+    laid = list(_laid_over(pictures, views, math.isqrt(outlines.shape[1])))
+    near = outlines[_shortlists(laid, outlines)].astype(np.float32)
+    near -= near.mean(axis=2, keepdims=True)
+    masks = np.stack([mask for mask, unit in laid for _ in unit], axis=1)
+    spread = np.sqrt(np.maximum((near * near) @ masks - (near @ masks) ** 2 / masks.sum(axis=0), 1))
+    found = (near @ np.concatenate([unit for _, unit in laid]).transpose(1, 2, 0) / spread).max(axis=2)
+    found = np.hstack([found, np.full((len(pictures), count), _UNRELATED, np.float32)])
+    return np.sort(found, axis=1)[:, : -count - 1 : -1].clip(max=1)
 
 
 def _stands_out(correlations: np.ndarray, ratio: float) -> np.ndarray:

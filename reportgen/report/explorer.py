@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from reportgen.core.errors import InputError
 from reportgen.core.files import write_text
-from reportgen.core.results import EXPLORER_BYTES, EXPLORER_CAP, Results, Section, View
+from reportgen.core.results import EXPLORER_BYTES, EXPLORER_CAP, CandidateRecord, Results, Section, View
 from reportgen.report.markdown import join, markup
 
 
@@ -40,6 +40,10 @@ def explorer_link(
     # Markdown would read emphasis into an address that it failed to take for one.
     text = urlencode([pair for pair in query if pair[1]], quote_via=quote, errors="replace").replace("_", "%5F")
     return Markup(f"{section.name}.samples.md?{text}")
+
+
+def _along_the_sweep(record: CandidateRecord) -> tuple[Any, ...]:
+    return not record.params, record.series, [(isinstance(value, str), value) for value in record.params.values()]
 
 
 class Explorer:
@@ -86,8 +90,8 @@ class Explorer:
             held.model_dump(exclude={"preview", "views", "columns"})
             | record.model_dump(include={"name", "params", "series"})
             | {"bytes": sizes.get(held.stem, 0), "has_details": f"{held.stem}-details" in sizes}
-            for record in section.candidates
+            for record in sorted(section.candidates, key=_along_the_sweep)
             if (held := section.samples.get(record.name))
         ]
         self._script(section, "samples", {"candidates": candidates, "is_sweep": section.is_sweep})
-        return {"cap": EXPLORER_CAP, "megabytes": EXPLORER_BYTES // 10**6}
+        return {"folder": Markup(section.name), "cap": EXPLORER_CAP, "megabytes": EXPLORER_BYTES // 10**6}

@@ -66,7 +66,7 @@ class Guard:
         if not queries or not self._known:
             return [True] * len(queries)
         new = {key: square for key, square in queries if key not in self._allowed}
-        for batch in batched(new, 64):
+        for batch in batched(new, 256):
             squares = np.stack([new[key] for key in batch])
             is_copy = np.zeros(len(batch), bool)
             for known in self._known:

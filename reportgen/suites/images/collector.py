@@ -82,7 +82,7 @@ class Collector:
         self._evidence.has_pictures |= bool(samples.given.images and samples.entries)
         candidates[name] = illustrations.show_candidate(self._recorder, name, index, context)
         if self._recorder.is_kept:
-            explore(self._recorder, name, context, columns, {})
+            explore(self._recorder, name, context, columns)
         for topic in self._topics.values():
             topic.add(name, index, context)
         if self._explains and len(samples) >= LEAST_REFERENCE // 2:

@@ -1,6 +1,6 @@
 """A candidate's samples, as the explorer takes them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -19,7 +19,7 @@ from reportgen.suites.recorder import Recorder
 
 _DUPLICATE, _UNREADABLE, _NEAR_COPY = "duplicate", "unreadable", "near copy"
 _OF_REFERENCE, _OF_TRAINING = "copy of a reference image", "copy of a training image"
-_RATIO = "distance ratio"
+_RATIO, _REBUILDS = "distance ratio", "rebuilds"
 
 
 def loader_of(encoded: EncodedSet, entries: Sequence[Entry | None]) -> Loader:
@@ -51,9 +51,7 @@ def _flags(context: Context) -> dict[str, Sequence[Any]]:
     return flags | {_UNREADABLE: [False] * len(samples) + [True] * len(samples.unreadable)}
 
 
-def explore(
-    recorder: Recorder, name: str, context: Context, of_metrics: Columns, sources: Mapping[str, Loader]
-) -> None:
+def explore(recorder: Recorder, name: str, context: Context, of_metrics: Columns) -> None:
     """The rows are the readable samples in their seeded order, and then the unreadable ones."""
     samples, suspects = context.samples, illustrations.suspects_of(context)
     entries = [*samples.entries, *samples.unreadable]
@@ -65,19 +63,25 @@ def explore(
         failing["precision"] = Order(remoteness)
     if contribution := next((heading for heading in of_metrics if heading.endswith("to FID")), None):
         failing |= dict.fromkeys(("fid", "fid_excess", "fid_inf"), Order(contribution))
+    sources, keys = {}, _keys(entries)
+    if context.real.settings.paired and (rebuilds := of_metrics.get(_REBUILDS)):
+        named = {entry.name: entry for entry in context.reference.whole}
+        sources["Original"] = loader_of(context.reference, [named.get(original) for original in rebuilds])
+        keys[: len(rebuilds)] = [original or key for original, key in zip(rebuilds, keys, strict=False)]
     if suspects:
         flags[_RATIO] = suspects.ratio.round(4).tolist()
         failing |= dict.fromkeys(("authpct", "ct"), Order(_RATIO, descending=False))
         if suspects.flagged is not None:
             flags[_NEAR_COPY] = suspects.flagged.tolist()
             failing |= dict.fromkeys(("near_copies", TRAINING_COPIES), _NEAR_COPY)
-        sources = {**sources, "Nearest training image": loader_of(context.search.training, suspects.match)}
+        sources["Nearest training image"] = loader_of(context.search.training, suspects.match)
 
     def details(row: int) -> Details:
         entry = entries[row]
         lines = [("size", f"{entry.width} × {entry.height} px")] if entry.width and samples.given.images else []
         if entry.problem:
             return Details([("cause", without_folders(entry.problem))])
+        lines += [(_REBUILDS, original) for original in of_metrics.get(_REBUILDS, ())[row : row + 1] if original]
         return Details([*lines, ("nearest training image", suspects.match[row].name)] if suspects else lines)
 
     def private(rows: list[int]) -> list[bool]:
@@ -90,12 +94,12 @@ def explore(
         Samples(
             [entry.name for entry in entries],
             loader_of(samples, entries) if samples.given.images else None,
-            {**columns, **of_metrics, **flags},
+            {**columns, **{key: cells for key, cells in of_metrics.items() if key != _REBUILDS}, **flags},
             failing,
             lambda rows: map(details, rows),
             private,
             sources,
-            keys=_keys(entries),
+            keys=keys,
             draw=range(len(entries)) if samples.given.recording else None,
         ),
     )

@@ -1,13 +1,15 @@
-"""Samples that were encoded as they were made. Their features are kept, and of their pictures only a few thumbnails."""
+"""Samples that were encoded as they were made. Their features are kept, and of their pictures only some thumbnails."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import IO, Self
 
 import numpy as np
 
 from reportgen.core.hashing import digest_of
+from reportgen.core.results import EXPLORER_CAP
 from reportgen.inputs.listings import Entry, Selection, content_order, decode_all
 from reportgen.inputs.samples import ImageSet, Sample
 from reportgen.inputs.sources import Source
@@ -18,7 +20,8 @@ from reportgen.networks.runners import run_encoder
 from reportgen.networks.user_encoders import RawEncoder
 
 KEPT_SIDE = 192
-_THUMBNAILS = 48
+_THUMBNAIL_BYTES = 48 * 3 * KEPT_SIDE**2
+"""A long run keeps many recordings in memory. This holds 48 large pictures, or over 1,000 of 32 px."""
 
 
 @dataclass
@@ -49,14 +52,15 @@ class Recording:
                 (encoder.name, name): [block] for name, block in zip(encoder.outputs, blocks, strict=True)
             }
         by_key = {entry.key: pixels for entry, pixels in decoded if pixels is not None}
-        wanted = self._first_keys([*self.thumbnails, *by_key])
+        wanted = self._first_keys(self.thumbnails | by_key)
         # A copy, since the caller may use the batch's memory again.
         part.thumbnails = {key: shrunk(by_key[key], KEPT_SIDE).copy() for key in wanted if key in by_key}
         self.extend(part)
 
-    def _first_keys(self, keys: Iterable[str]) -> list[str]:
-        entries = [Entry(0, "", None, None, key=key) for key in dict.fromkeys(keys)]
-        return [entry.key for entry in content_order(entries, self.seed)[:_THUMBNAILS]]
+    def _first_keys(self, pictures: Mapping[str, np.ndarray]) -> list[str]:
+        entries = content_order([Entry(0, "", None, None, key=key) for key in pictures], self.seed)[:EXPLORER_CAP]
+        held = accumulate(3 * min(max(pictures[entry.key].shape[:2]), KEPT_SIDE) ** 2 for entry in entries)
+        return [entry.key for entry, size in zip(entries, held, strict=True) if size <= _THUMBNAIL_BYTES]
 
     def extend(self, other: Self) -> None:
         self.entries += [
