@@ -10,7 +10,6 @@ from torchvision.models import resnet18
 from torchvision.transforms.functional import normalize, to_tensor
 
 import reportgen
-from reportgen.core.applicable import applicable
 from reportgen.core.cache import without_cache
 from reportgen.core.errors import InputError
 from reportgen.core.store import load_results
@@ -124,7 +123,7 @@ def test_a_photograph_gets_no_probability_unless_a_gate_asks():
     grey = data.camera()[::16, ::16]
     results = run(grey, out="report")
     assert results.value("candidate", "target_probability") is None
-    assert not [found for found in applicable(results, results.sections[0]) if "probability" in found.metric]
+    assert not [page for page in Path("report/docs").glob("*.md") if "P(8)" in page.read_text(encoding="utf-8")]
     assert "probability" not in Path("report/tables/synthesis/runs.csv").read_text(encoding="utf-8")
     (verdict,) = run(grey, gates="target_probability >= 0.5").verdicts
     assert (verdict.status, "handwritten 8" in verdict.reason) == ("unmeasured", True)
