@@ -203,7 +203,8 @@ class Summary:
             rest = f"; it {balance}" if balance else ", and may be chance"
             return f"{first} ranks first, but its overall lead over {second} is too close to call{rest}."
         if gains:
-            return f"Compared with {second}, {first} {balance}."
+            lead = f"{first} ranks above {second}: it" if decision.mean_ranks else f"Beside {second}, {first}"
+            return f"{lead} {balance}."
         if not overall:
             return f"{first} and {second} have no values by which to rank them{f'; {first} {balance}' * bool(balance)}."
         _, section, own, other = max(overall, key=lambda each: _leads(*each[1:]))

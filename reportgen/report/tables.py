@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from reportgen.core.applicable import applicable
 from reportgen.core.decisions import Decision, best_few, in_rank_order, ranked
-from reportgen.core.names import short_names
+from reportgen.core.names import short_names, shorten_in
 from reportgen.core.results import QUESTIONS, About, CandidateRecord, Comparison, Measurement, Results, Section, Verdict
 from reportgen.core.text import listed
 from reportgen.report.markdown import escape, join, markup, table
@@ -66,6 +66,9 @@ class SectionTables:
 
     def short(self, name: str) -> str:
         return self._short_names.get(name, name)
+
+    def shorten(self, text: str) -> str:
+        return shorten_in(text, self._short_names)
 
     def few(self, names: Sequence[str]) -> str:
         return listed([*map(self.short, names)], most=_LONG)
@@ -198,7 +201,10 @@ class SectionTables:
         def cell(found: Measurement | None, column: Column) -> Markup:
             if found is None or found.value is None:
                 return escape("undefined" if found else "")
-            largest = 1 if self.section.metrics[column[0]].kind == "share" else sizes[column]
+            is_share = self.section.metrics[column[0]].kind == "share"
+            if not is_share and len(self._candidates) == 1:  # With nothing beside it, its bar would always be full.
+                return self._value(found, column)
+            largest = 1 if is_share else sizes[column]
             length = round(100 * max(found.value, 0) / largest) if largest else 0
             return markup(
                 '{}<span class="rg-bar rg-{}" style="--length:{}%"></span>',

@@ -61,8 +61,8 @@ ALONE = "a covers 60% of the real variety and makes realistic pictures 70% of th
 @pytest.mark.parametrize(
     ("rows", "options", "expected"),
     [
-        (APART, {}, f"Compared with b, a {GAIN}, but {LOSS}."),
-        (APART, {"gate": None}, f"Compared with b, a {GAIN}, but {LOSS}."),
+        (APART, {}, f"a ranks above b: it {GAIN}, but {LOSS}."),
+        (APART, {"gate": None}, f"a ranks above b: it {GAIN}, but {LOSS}."),
         (APART, {"gate": "recall >= 0.5"}, f"Unlike b, a passes every gate; it {GAIN}, but {LOSS}."),
         (APART, {"interval": (-25, 5)}, f"{CLOSE}; it {GAIN}, but {LOSS}."),
         (APART, {"held": "b"}, f"{ALONE}; b is held for a closer look."),
@@ -81,7 +81,7 @@ ALONE = "a covers 60% of the real variety and makes realistic pictures 70% of th
         (
             ALIKE,
             {"interval": (-1.5, -0.5)},
-            "Compared with b, a is closer to the real pictures overall (FID 10 against 11).",
+            "a ranks above b: it is closer to the real pictures overall (FID 10 against 11).",
         ),
         (dict.fromkeys("ab", APART["a"]), {}, "a and b rank equally: no difference is clearly more than chance."),
         ({"a": APART["a"]}, {}, f"{ALONE}."),
