@@ -60,6 +60,8 @@ class Figures:
     def __init__(self, saved: SavedSection, assets: Path, *, is_site: bool = False) -> None:
         self._is_site = is_site
         self._placed_bytes = 0
+        self._placed: dict[str, Markup] = {}
+        """By file, the attributes of its image."""
         self._saved = saved
         self._folder = assets / saved.section.name
         self._link = Markup(f"assets/{saved.section.name}")
@@ -84,13 +86,17 @@ class Figures:
         """A saved picture alone, as in a table cell. Nothing where it was not saved."""
         if not self._saved.has(file_name):
             return Markup()
+        if file_name not in self._placed:
+            self._placed[file_name] = self._place(file_name)
+        return markup("![{}]({}/{}){}", alt, self._link, Markup(file_name), self._placed[file_name])
+
+    def _place(self, file_name: str) -> Markup:
         self._folder.mkdir(parents=True, exist_ok=True)
         self._placed_bytes += (self._folder / file_name).write_bytes(self._saved.path(file_name).read_bytes())
-        image = markup("![{}]({}/{})", alt, self._link, Markup(file_name))
         if not self._is_site or self._placed_bytes <= _EAGER_BYTES:
-            return image
+            return Markup()
         with Image.open(self._folder / file_name) as picture:  # With its size known, the page keeps still as it loads.
-            return image + markup('{{ loading="lazy" width="{}" height="{}" }}', *picture.size)
+            return markup('{{ loading="lazy" width="{}" height="{}" }}', *picture.size)
 
     def picture(self, file_name: str, alt: Any, caption: Any) -> Markup:
         """A saved picture with a caption. Nothing where it was not saved."""

@@ -42,7 +42,8 @@ class Suite(Generic[S, E]):
     """The first ranks the candidates, unless the plan names another."""
     measure: Callable[[S, "Recorder"], E]
     draw: Callable[[SavedSection[E]], Iterable["Chart"]] = _nothing
-    """The chart named `overview` also goes on the brief, the card and the handout."""
+    """The chart named `overview` also goes on the card. Where no candidate has pictures, the brief shows the one
+    named `brief`, or else that one."""
     floor: Callable[[SavedSection[E]], "Floor | None"] = lambda _: None
     """What real data scores, for the charts of a sweep in which no candidate is real."""
     findings: Callable[[SavedSection[E]], object] = _nothing
