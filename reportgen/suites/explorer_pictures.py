@@ -19,9 +19,10 @@ _TILE, _LEAST_TILE, _LARGE = 128, 48, 768
 _PREVIEW, _LEAST_PREVIEW = 256, 96
 _BYTES_A_PIXEL = 0.25
 """What a detailed photograph takes. Noise takes more, and then gets a lower quality."""
-_STRIP_PIXELS = 1 << 16
+_STRIP_PIXELS = 3 * _TILE**2
 """A sorted view needs a few pictures from each of many strips, so they are short."""
-_EXACT_SIDE = 64
+_EXACT_SIDE = 48
+"""Up to this side, pictures are lossless where the budget allows, which takes several times the bytes."""
 _QUALITIES = (85, 60, 30, 5)
 _BLOCK = 16
 """WebP codes blocks of this side, so pictures that start on a block do not bleed into each other."""
@@ -44,7 +45,7 @@ def _encoded(image: Image.Image, kind: str, **options: Any) -> bytes:
 
 def _webp(image: Image.Image, allowance: float, *, exact: bool) -> bytes:
     """In the best quality that fits."""
-    if exact and len(data := _encoded(image, "webp", lossless=True, method=1, quality=0)) <= allowance:
+    if exact and len(data := _encoded(image, "webp", lossless=True, method=1, quality=25)) <= allowance:
         return data
     for quality in _QUALITIES:
         if len(data := _encoded(image, "webp", quality=quality, method=1)) <= allowance:
@@ -103,7 +104,10 @@ class Pictures:
             tiles = [Image.fromarray(copies[row].tile).convert("RGB") for row in rows]
             width = max(tile.width for tile in tiles)
             # Each is padded with its own edge, which costs few bytes and does not ring.
-            padded = [np.pad(t, [(0, -t.height % _BLOCK), (0, width - t.width), (0, 0)], "edge") for t in tiles]
+            padded = [
+                np.pad(np.asarray(tile), [(0, -tile.height % _BLOCK), (0, width - tile.width), (0, 0)], "edge")
+                for tile in tiles
+            ]
             tops = np.cumsum([0, *map(len, padded)]).tolist()
             is_small = max(max(copies[row].size) for row in rows) <= _EXACT_SIDE
             data = _webp(Image.fromarray(np.concatenate(padded)), self._tile_bytes * len(rows), exact=is_small)
@@ -111,15 +115,17 @@ class Pictures:
 
         def weight(row: int) -> int:
             side = max(_BLOCK, *copies[row].tile.shape[:2])
-            return side**2 * (4 if side <= _EXACT_SIDE and self._tile_bytes > 2 * side**2 else 1)
+            return side**2 * (6 if side <= _EXACT_SIDE and self._tile_bytes > 2 * side**2 else 1)
 
         return parallel_map(strip, batched(copies, _STRIP_PIXELS, weight))
 
     def preview(self, copy: Copy) -> bytes:
-        """A small picture is enlarged by a whole factor, so that no browser blurs it."""
-        side = max(copy.tile.shape[:2])
-        if max(copy.size) == side < _LEAST_PREVIEW:
-            return _webp(thumbnail(copy.tile, side * math.ceil(_LEAST_PREVIEW / side)), math.inf, exact=True)
+        """A small picture is enlarged by a whole factor where that fits, so that no browser blurs it."""
+        side, allowance = max(copy.tile.shape[:2]), 2 * self._tile_bytes
+        if is_small := max(copy.size) == side < _LEAST_PREVIEW:
+            enlarged = thumbnail(copy.tile, side * math.ceil(_LEAST_PREVIEW / side))
+            if len(data := _encoded(enlarged, "webp", lossless=True, method=1)) <= allowance:
+                return data
         image = Image.open(io.BytesIO(copy.large)) if copy.large else Image.fromarray(copy.tile).convert("RGB")
         image.thumbnail((_PREVIEW, _PREVIEW))
-        return _webp(image, 2 * self._tile_bytes, exact=False)
+        return _webp(image, allowance, exact=is_small)

@@ -37,7 +37,7 @@
     const dataOf = remembered(async (stem) => (await loaded(document.head.appendChild(make("script")), `${stem}.js`)).data);
     const imageOf = remembered((file) => loaded(new Image(), file));
     const part = (selector) => root.querySelector(selector);
-    const [form, tiles, dialog, status, more] = ["form", ".rg-tiles", "dialog", "[role=status]", ".rg-more"].map(part);
+    const [form, tiles, dialog, status, more] = ["form", ".rg-tiles", "dialog", "[role=status]", ".rg-extend"].map(part);
     const complain = (error) => (status.textContent = error.message);
 
     const { candidates, is_sweep: isSweep } = await dataOf("samples");
@@ -69,7 +69,7 @@
     });
     const pictureOf = (sample, layer, isLarge) => {
       const place = layer.places[sample.index];
-      if (!place) return make("span", { className: "rg-blank" }, place === WITHHELD ? "Withheld" : "No picture");
+      if (!place) return make("span", { className: "rg-no-picture" }, place === WITHHELD ? "Withheld" : "No picture");
       const [strip, top, width, height] = place;
       const canvas = make("canvas", { width, height, className: Math.max(width, height) <= 64 || isLarge ? "rg-sharp" : "" });
       const file = `${layer.stem}-${strip}.webp`;
@@ -115,7 +115,7 @@
       });
       return svg("svg", { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true }, ...drawn);
     };
-    const chipsOf = (sample) => sample.flags.map((flag) => make("span", { className: "rg-flag" }, flag));
+    const chipsOf = (sample) => sample.flags.map((flag) => make("span", { className: "rg-chip" }, flag));
     const largeOf = async (sample) => {
       const { set, index } = sample;
       const details = set.has_details ? (await dataOf(`${set.stem}-details`))[index] : { lines: [], shapes: [] };
@@ -211,7 +211,7 @@
       const names = candidates.map(({ name }) => [name]);
       const slots = [...chosen.map(({ name }) => name), ""].slice(0, Math.min(MOST_BESIDE, candidates.length));
       const pickers = slots.map((name, at) => labelled(at ? "Beside" : "Candidate", "candidate", at ? [["", name ? "Remove" : "Add…"], ...names] : names, name));
-      part(".rg-chosen").replaceChildren(...pickers);
+      part(".rg-pickers").replaceChildren(...pickers);
       const headings = (kind) => unique(chosen.flatMap((set) => set.columns.filter((column) => column.kind === kind).map(({ name }) => name)));
       const samples = chosen.flatMap((set) => set.samples);
       const tally = (valuesOf, kept) => {
@@ -236,7 +236,7 @@
       const step = [chosen[0].series, ...params].filter(Boolean).join(", ") || chosen[0].name;
       Object.assign(sweep, { max: candidates.length - 1, ariaValueText: step }).value = candidates.findIndex(({ name }) => name === chosen[0].name);
       sweep.parentElement.hidden = !isSweep || candidates.length < 2;
-      part("output").textContent = step;
+      part(".rg-step").textContent = step;
       part(".rg-clear").hidden = filters().length === 0;
       form.elements[focused]?.focus({ preventScroll: true });
     };
@@ -270,7 +270,7 @@
     });
     part(".rg-clear").addEventListener("click", () => {
       change(Object.fromEntries(filters().map(([key]) => [key, null])));
-      form.elements.candidate.focus?.();
+      form.elements[0].focus();
     });
     more.addEventListener("click", extend);
     new IntersectionObserver((entries) => entries.at(-1).isIntersecting && extend(), { rootMargin: "400px" }).observe(more);
@@ -304,5 +304,6 @@
   };
 
   const root = document.getElementById("rg-explorer");
+  document.querySelector(".rg-without-script")?.remove();
   if (root) start(root, document.getElementById("rg-samples").href);
 })();

@@ -134,7 +134,7 @@ def test_filter_sort_compare_slide_and_enlarge_from_a_file(sweep, browser):
     page.locator("[name='is.class']").select_option("3")
     expect(tiles.locator(".rg-name > span")).to_have_text(["#395", "#399"])
     page.locator("[name=sweep]").press("ArrowRight")
-    expect(page.locator("output")).to_have_text("step = 1")
+    expect(page.locator(".rg-step")).to_have_text("step = 1")
     page.locator("[name=candidate]").last.select_option("early")
     expect(tiles.locator(".rg-name > span")).to_have_text(["#395", "#395", "#399", "#399"])
 
@@ -159,7 +159,9 @@ def test_a_sorted_view_loads_little_before_scrolling_and_passes_axe(sweep, visit
     with visit(sweep, color_scheme=scheme, viewport={"width": 1440, "height": 790}) as page:
         paths = set()
         page.on("request", lambda request: paths.add(urlparse(request.url).path[1:]))
-        page.goto("images.samples.html?sort=distance+ratio", wait_until="networkidle")
+        page.goto("images.samples.html?sort=distance+ratio")
+        expect(page.locator("canvas").first).to_be_visible()
+        page.wait_for_timeout(1500)
         assert sum(path.endswith(".webp") for path in paths) > 10
         assert sum((sweep / "site" / path).stat().st_size for path in paths) <= 1_500_000
         page.locator("[name=flag]").select_option("*")
