@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from reportgen.core.decisions import best_few, in_rank_order
@@ -12,7 +13,7 @@ from reportgen.core.results import Verdict
 from reportgen.core.store import SavedSection
 from reportgen.suites.gallery.evidence import FAULTS, Card, Evidence, FaultyFile, GalleryEvidence
 
-_CARDS_OF_A_GALLERY = 8
+_CARDS_OF_A_GALLERY, _FAILURES_IN_VIEW = 8, 6
 
 
 class CreditLine(NamedTuple):
@@ -106,6 +107,12 @@ class Findings:
     @property
     def failing(self) -> list[GalleryEvidence]:
         return [gallery for gallery in self.ranked if gallery.number in self.failures]
+
+    @property
+    def failing_in_view(self) -> int:
+        """How many of those stay unfolded."""
+        totals = accumulate(len(self.failures[gallery.number]) for gallery in self.failing)
+        return max(1, sum(total <= _FAILURES_IN_VIEW for total in totals))
 
     def other_faults(self, gallery: GalleryEvidence) -> list[Fault]:
         """Those that fail no gate."""

@@ -18,6 +18,18 @@ from reportgen.suites.scm.reading import MOST_PLACES, images_at
 
 _LINES_OF_A_RULE, _MOST_SHAPES = 6, 32
 _INVALID, _REPEAT, _UNREADABLE, _BETWEEN = "invalid", "repeats training", "not judged", "between classes"
+_BROKEN = {
+    "pattern": "wrong squares",
+    "forbidden": "forbidden square",
+    "intensity": "wrong histogram",
+    "texture": "correlated pixels",
+    "region_count": "wrong cell count",
+    "shade_order": "shades out of order",
+    "flat_shading": "not flat",
+    "legible": "illegible",
+    "letter_counts": "wrong counts",
+    "pairs": "broken pair",
+}
 _CORRELATION = "shade and area correlation"
 
 
@@ -34,11 +46,11 @@ def _shapes(fault: Fault, tiles: int) -> Iterator[Shape]:
         yield Shape("line", fault.spots)
 
 
-def _described(faults: Sequence[Fault], tiles: int, metrics: Mapping[str, About]) -> Details:
+def _described(faults: Sequence[Fault], tiles: int) -> Details:
     lines = []
     shapes: list[Shape] = []
     for rule, group in groupby(faults, lambda fault: fault.rule):
-        own, label = list(group), f"Breaks “{metrics[rule].label}”"
+        own, label = list(group), _BROKEN[rule].capitalize()
         lines += [(label, f"{f.where}: found {f.found}; required {f.required}") for f in own[:_LINES_OF_A_RULE]]
         if more := len(own[_LINES_OF_A_RULE:]):
             lines.append((label, f"and {more} more"))
@@ -46,7 +58,7 @@ def _described(faults: Sequence[Fault], tiles: int, metrics: Mapping[str, About]
     return Details(lines, shapes)
 
 
-def _details(images: ImageSet, draw: Draw, metrics: Mapping[str, About], rows: list[int]) -> list[Details]:
+def _details(images: ImageSet, draw: Draw, rows: list[int]) -> list[Details]:
     readings, faults = draw.readings, defaultdict(list)
     for position, fault in readings.faults:
         faults[position].append(fault)
@@ -56,7 +68,7 @@ def _details(images: ImageSet, draw: Draw, metrics: Mapping[str, About], rows: l
     return [
         Details([("Not judged", readings.problems[row])])
         if row in readings.problems
-        else _described(faults[row], draw.checker.tiles, metrics)
+        else _described(faults[row], draw.checker.tiles)
         for row in rows
     ]
 
@@ -64,7 +76,7 @@ def _details(images: ImageSet, draw: Draw, metrics: Mapping[str, About], rows: l
 def samples_of(images: ImageSet, draw: Draw, metrics: Mapping[str, About]) -> Samples:
     readings, checker = draw.readings, draw.checker
     facts, (tally, tally_label, _) = readings.columns, checker.tally
-    broken = {rule: f"breaks “{metrics[rule].label}”" for rule in draw.limits}
+    broken = {rule: _BROKEN[rule] for rule in draw.limits}
     repeats = readings.of_every_image([name is not None for name in draw.repeated])
     judged: dict[str, np.ndarray] = {
         f"{metrics[rule].label}: {'tolerances' if limit else 'mistakes'}": facts[rule] / (limit or 1)
@@ -95,6 +107,6 @@ def samples_of(images: ImageSet, draw: Draw, metrics: Mapping[str, About]) -> Sa
             "shade_correlation": Order(_CORRELATION, descending=False),
             **dict.fromkeys(("repeats", TRAINING_COPIES), _REPEAT),
         },
-        details=lambda rows: _details(images, draw, metrics, rows),
+        details=lambda rows: _details(images, draw, rows),
         private=lambda rows: [bool(repeats[row]) for row in rows],
     )

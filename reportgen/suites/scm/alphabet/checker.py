@@ -15,6 +15,8 @@ _MISFIT_ALLOWED = 0.3
 """A share of the way to the most similar other letter. An even blend of the two lies at 0.5."""
 _CONTRAST_ALLOWED = 2.0
 _UNREAD = len(LETTERS)
+_TILES_NAMED = 6
+"""Any of a letter's tiles may be the one too many, so only those of a rare letter are worth naming."""
 
 
 def _pair_table(first: int, seconds: list[int]) -> np.ndarray:
@@ -52,7 +54,8 @@ def _explain(layout: np.ndarray, misfit: np.ndarray, rule: str, limit: float) ->
         for letter in np.flatnonzero(counts != COUNTS):
             too_many = np.flatnonzero(layout == letter).tolist() if counts[letter] > COUNTS[letter] else []
             name = LETTERS[letter]
-            yield Fault(rule, WHOLE_IMAGE, f"{counts[letter]} {name}", f"{COUNTS[letter]} {name}", too_many)
+            where = "; ".join(tile_at(tile, GRID) for tile in too_many) if len(too_many) <= _TILES_NAMED else ""
+            yield Fault(rule, where or WHOLE_IMAGE, f"{counts[letter]} {name}", f"{COUNTS[letter]} {name}", too_many)
     else:
         yield from _lone_letters(layout.tolist())
 
