@@ -12,6 +12,7 @@ from reportgen.core.results import Results
 from reportgen.core.store import RESULTS_FILE, load_results
 from reportgen.inputs.baselines import BaselineReport
 from reportgen.review.locating import Located, find_inputs, find_project
+from reportgen.suites import suite_named, suite_names
 
 
 def saved_plan(results: Results, found: Iterable[Located]) -> dict[str, Any]:
@@ -21,11 +22,13 @@ def saved_plan(results: Results, found: Iterable[Located]) -> dict[str, Any]:
         recorded = {section.name: section.baseline for section in results.sections if section.baseline}
         written["baseline"] = BaselineReport(written["baseline"], recorded=recorded)
     try:
+        for suite in {section.suite for section in results.sections} & {*suite_names()}:
+            written[suite] = [*map(suite_named(suite).settings.as_it_ran, written[suite])]
         sections = {keys["name"]: keys for section in results.sections for keys in written[section.suite]}
         for section, record, path, _ in found:
             *route, last = (int(step) if step.isdecimal() else step for step in record.key.split("."))
             functools.reduce(operator.getitem, route, sections[section])[last] = path and str(path.absolute())
-    except (LookupError, TypeError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{RESULTS_FILE} is damaged: its inputs do not match its plan") from error
     return written
 

@@ -118,6 +118,11 @@ class SuiteSettings(PlanModel):
         """By key. A suite may add the user's own, from the keys that are validated so far."""
         return {metric.key: metric for metric in suite_named(cls.suite).metrics}
 
+    @classmethod
+    def as_it_ran(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        """The keys that a report saved, with those of its release's defaults written out that have changed since."""
+        return saved
+
     @cached_property
     def catalog(self) -> dict[str, Metric]:
         """Every metric that this section can measure."""

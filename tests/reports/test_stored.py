@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from reportgen.plan import build_plan
+from reportgen.suites.synthesis.settings import Settings
 from tests.support import saved
 
 RELEASES = ("schema-1", "0.2.0")
@@ -38,3 +40,15 @@ def test_a_stored_plan_is_as_declared_and_gives_the_stored_numbers(stored, cli):
     assert saved("again")["declaration"]["changes"] == []
     pinned, now = numbers(stored), numbers(saved("again"))
     assert {key: now[key] for key in pinned} == pytest.approx(pinned, rel=1e-4, abs=1e-7)
+
+
+def test_a_synthesis_from_before_the_blur_is_repeated_as_it_ran():
+    saved_keys = {
+        "candidates": ["."],
+        "network": "vgg16",
+        "layers": [],
+        "compare": [{"network": "siamese", "layers": []}],
+    }
+    settings = build_plan({"synthesis": Settings.as_it_ran(saved_keys)}, Path.cwd(), {}).sections[0]
+    assert [(method.layers, method.is_smoothed) for method in settings.methods()] == [((9,), False), ((8,), False)]
+    assert settings.method_names() == ["VGG-16", "Siamese"]

@@ -100,6 +100,20 @@ class Settings(PictureSettings):
     starts: Starts = 1
     """Runs for each target and each of the plan's seeds. Every start is other noise, and counts as one draw."""
 
+    @classmethod
+    def as_it_ran(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        if "keep_noise" in saved:
+            return saved
+        # The release that lacked this key had no blur, and compared only the Siamese network's embeddings.
+        section, *others = (dict(keys) for keys in (saved, *saved.get("compare", ())))
+        compared = [ComparedMethod.model_construct(**keys) for keys in others]
+        names = cls.model_construct(network=saved.get("network"), compare=compared).method_names()  # type: ignore[call-arg]
+        others = [keys | {"name": name} for keys, name in zip(others, names[1:], strict=True)]
+        for keys in (section, *(own for own in others if own.get("network") != section.get("network"))):
+            if keys.get("network") == "siamese" and not keys.get("layers"):
+                keys["layers"] = [8]
+        return section | {"compare": others, "keep_noise": True}
+
     def problems(self) -> Iterator[str]:
         yield from dict.fromkeys(filter(None, (method.problem for method in self.methods())))
         for name, count in Counter(self.method_names()).items():
