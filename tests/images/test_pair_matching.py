@@ -28,6 +28,7 @@ def paired_names(reference, samples):
         ("img{}.jpg", "img{}_recon.png"),
         ("img{}.jpg", "IMG{}.jpg.png"),
         ("img_{:03}_SRF_4_HR.png", "img_{:03}_SRF_4_SR.png"),
+        ("kodim{:02}.png", "kodim{0:02}_3{0}.5dB.png"),
         ("gt_{}.png", "out/recon-{}.webp"),
         ("{}.png", "{}_x4_SwinIR.png"),
         ("n01/val_{}.JPEG", "val_{}.png"),
@@ -71,3 +72,19 @@ def test_an_array_follows_its_folder_in_the_order_that_the_pictures_show(is_alph
     order = sorted(range(12), key=names.__getitem__) if is_alphabetical else range(12)
     found = match(entries(names), entries([f"#{n}" for n in range(12)], order))
     assert found.partners == {number: own for own, number in enumerate(order)}
+
+
+@pytest.mark.parametrize(
+    "real", [[f"val_{n + 1:08}.JPEG" for n in range(12)], [f"{2 * n + 3}.jpg" for n in range(12)], [*"abcdefghijkl"]]
+)
+def test_files_that_only_count_up_follow_the_references_order_where_the_pictures_agree(real):
+    order = sorted(range(12), key=str)
+    names = [f"{n}.png" for n in order]
+    assert match(entries(real), entries(names, order)).partners == {number: own for own, number in enumerate(order)}
+    assert match(entries(real), entries(names, [(n + 5) % 12 for n in order])).rule == "by name"
+
+
+def test_names_that_all_pair_are_never_overruled():
+    names = [f"{n}.png" for n in range(12)]
+    found = match(entries(names), entries(names, sorted(range(12), key=str)))
+    assert found.partners == {n: n for n in range(12)}

@@ -206,3 +206,8 @@ def test_lpips_on_a_gpu_is_that_of_the_cpu():
     real, made = groups_of(301, 30).swapaxes(0, 1)
     gpu, cpu = (measure(real, {"made": made}, metrics="lpips", device=device) for device in ("cuda", "cpu"))
     assert gpu.value("made", "lpips") == pytest.approx(cpu.value("made", "lpips"), abs=1e-5)
+
+
+def test_a_trimmed_reconstruction_is_not_told_to_resize_its_reference():
+    with pytest.raises(InputError, match="crop the reference as the model's loader did"):
+        measure(REAL, {"made": MADE[:, :22, :22]})

@@ -19,6 +19,8 @@ _EXTENSION = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})(?=$|
 _WORD = re.compile(r"x\d+|\d+|(?:(?!x\d)[^\W\d_])+")
 """A scale such as the x4 of `0801x4`, a number, or letters."""
 _PROBES, _JUDGED = 200, 1000
+LEAST_ALIGNMENT, LEAST_JUDGED = 0.75, 8
+_CLEAR_ALIGNMENT = 0.9
 
 Partners = dict[int, int]
 """From a reference picture's position to its sample's."""
@@ -33,7 +35,8 @@ class Match(NamedTuple):
 
 def match(reference: Sequence[Entry], samples: Sequence[Entry]) -> Match:
     if _has_names(reference) and _has_names(samples):
-        return Match(_by_name(*([entry.name for entry in side] for side in (reference, samples))), BY_NAME)
+        named = Match(_by_name(*([entry.name for entry in side] for side in (reference, samples))), BY_NAME)
+        return _by_count(reference, samples, named) or named
     if _has_names(reference) or _has_names(samples):
         return _files_with_array(reference, samples)
     return Match({position: position for position in range(min(len(reference), len(samples)))}, BY_POSITION)
@@ -118,6 +121,12 @@ def _readings(reference: Sequence[str], samples: Sequence[str]) -> Iterator[Part
         for trim in of_samples:
             if any(trim(name) in keys for name in spread(trim.names, _PROBES)):
                 yield _joined(keys, trim.keys())
+    # What follows a whole name may vary, as a score or a seed does. A few such pairs would be chance.
+    whole = _unique([_words(name.rpartition("/")[2]) for name in reference])
+    words = (_words(name.rpartition("/")[2]) for name in samples)
+    starts = [next((own[:end] for end in range(len(own), 0, -1) if own[:end] in whole), ()) for own in words]
+    if 2 * len(partners := _joined(whole, _unique(starts))) > len(samples):
+        yield partners
 
 
 def _by_name(reference: Sequence[str], samples: Sequence[str]) -> Partners:
@@ -130,20 +139,26 @@ def _by_name(reference: Sequence[str], samples: Sequence[str]) -> Partners:
     return best
 
 
-def _places(names: Sequence[str], count: int) -> Iterator[Match]:
-    """The ways in which files may stand for the positions of an array: from each file to its position."""
+def _numbers(names: Sequence[str]) -> dict[int, int]:
+    """By position, the number that alone tells the names apart. Empty where there is none."""
     words = [_words(name) for name in names]
-    numbers = (
+    readings = (
         {position: int(word) for position, name in enumerate(words) for word in trim(name) if word.isdecimal()}
         for trim in _trims(names)
         if all(len(trim(name)) == 1 for name in trim.names)
     )
-    if (own := next(numbers, {})) and len(set(own.values())) == len(names):
+    own = next(readings, {})
+    return own if len(set(own.values())) == len(names) else {}
+
+
+def _places(names: Sequence[str], count: int) -> Iterator[Match]:
+    """The ways in which files may stand for the positions of an array: from each file to its position."""
+    if own := _numbers(names):
         for first in (0, 1):
             inside = {position: number - first for position, number in own.items() if 0 <= number - first < count}
             yield Match(inside, f"by the numbers in the file names, from {first}")
     if len(names) == count:
-        padded = [[word.zfill(20) if word.isdecimal() else word for word in name] for name in words]
+        padded = [[word.zfill(20) if word.isdecimal() else word for word in _words(name)] for name in names]
         for keys, order in ((names, "alphabetical"), (padded, "numerical")):
             ranked = sorted(range(count), key=keys.__getitem__)
             yield Match({position: at for at, position in enumerate(ranked)}, f"by position, files in {order} order")
@@ -157,8 +172,29 @@ def _files_with_array(reference: Sequence[Entry], samples: Sequence[Entry]) -> M
         way if is_reference_named else way._replace(partners={at: own for own, at in way.partners.items()})
         for way in _places([entry.name for entry in files], len(array))
     ]
+    return max(
+        ways, key=lambda way: (len(way.partners), _likeness(reference, samples, way)), default=Match({}, BY_POSITION)
+    )
 
-    def merit(way: Match) -> tuple[int, float]:
-        return len(way.partners), alignment((reference[at], samples[own]) for at, own in sorted(way.partners.items()))
 
-    return max(ways, key=merit, default=Match({}, BY_POSITION))
+def _likeness(reference: Sequence[Entry], samples: Sequence[Entry], way: Match) -> float:
+    return alignment((reference[at], samples[own]) for at, own in sorted(way.partners.items()))
+
+
+def _by_count(reference: Sequence[Entry], samples: Sequence[Entry], named: Match) -> Match | None:
+    """Scripts save `0.png`, `1.png` and so on, whatever the reference's names, and some then fit another picture's.
+
+    Such files count as an array only where the names leave samples over, and the pictures show which is right.
+    """
+    if len(named.partners) == len(samples) or len(samples) < LEAST_JUDGED:
+        return None
+    if len(named.partners) >= LEAST_JUDGED and _likeness(reference, samples, named) >= LEAST_ALIGNMENT:
+        return None
+    numbers = _numbers([entry.name for entry in samples])
+    if not numbers or (min(numbers.values()), max(numbers.values())) not in ((0, len(samples) - 1), (1, len(samples))):
+        return None
+    order = sorted(numbers, key=numbers.__getitem__)
+    partners, rule = _files_with_array(reference, [samples[own] for own in order])
+    way = Match({at: order[own] for at, own in partners.items()}, f"as an array, since its files only count up: {rule}")
+    is_better = len(partners) > max(len(named.partners), LEAST_JUDGED - 1)
+    return way if is_better and _likeness(reference, samples, way) >= _CLEAR_ALIGNMENT else None
