@@ -21,6 +21,8 @@ from reportgen.inputs.sources import Source
 from reportgen.inputs.tables import column_key, open_table
 
 _ID_COLUMNS = ("image_id", "img_id", "id", "prompt_id", "case_number", "index", "idx", "key")
+_MORE_FILE_COLUMNS = ("image_name", "image_path", "img_name", "img_path", "file_path", "filepath")
+_KEY_COLUMNS = (*FILE_COLUMNS, *_MORE_FILE_COLUMNS, *_ID_COLUMNS)
 _NAMED_LINE = re.compile(r"(?P<file>[^\t,;|]+?\.\w{3,4})(#\d+)?\s*[\t,;|:]\s*(?P<prompt>.+)")
 
 
@@ -59,6 +61,12 @@ class PromptSource(Source):
         return source
 
     @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        """A list has no file to be found in again, so the saved plan holds it."""
+        saved = core_schema.plain_serializer_function_ser_schema(lambda source: source.listed or source.label)
+        return core_schema.with_info_plain_validator_function(cls._validate, serialization=saved)
+
+    @classmethod
     def __get_pydantic_json_schema__(cls, *_: object) -> dict[str, Any]:
         return {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
 
@@ -78,26 +86,37 @@ def _read(path: Path, label: str) -> Prompts:
     if path.is_dir():
         raise InputError(f"the prompts must be one file, and {label} is a folder")
     if suffix == ".parquet":
-        return _of_records(label, parquet_records(path, (*FILE_COLUMNS, *PROMPT_COLUMNS, *_ID_COLUMNS)))
+        return _of_records(label, parquet_records(path, (*_KEY_COLUMNS, *PROMPT_COLUMNS)))
+    if suffix in (".yml", ".yaml"):
+        raise InputError(f"{label} is YAML; put its list in the plan, or save it with a prompt on each line")
     if kind := foreign_kind(path):
         raise InputError(f"{label} is {kind}")
     if suffix in (".jsonl", ".ndjson"):
         return _of_records(label, read_json_lines(path))
-    if suffix in (".csv", ".tsv"):
-        return _of_records(label, read_records(path, PROMPT_COLUMNS))
     with open_table(path, MAX_RECORD_BYTES) as file:
         text = file.read()
     if suffix == ".json":
         return _of_json(label, text)
     lines = [line.strip() for line in text.split("\n") if prompt_text(line)]
-    header = [column_key(cell) for cell in lines[0].split("\t")] if lines else []
-    if header[1:] and {*header} & {*PROMPT_COLUMNS}:
+    has_title = bool(lines) and column_key(lines[0]).rstrip(":s") in ("prompt", "caption")
+    if suffix in (".csv", ".tsv"):
+        # One column that was typed by hand has commas without quotes.
+        is_table = not has_title or any(line.startswith('"') or _is_header(line) for line in lines)
+    else:
+        is_table = bool(lines) and _is_header(lines[0])
+    if is_table:
         return _of_records(label, read_records(path, PROMPT_COLUMNS))
-    if header and header[0].rstrip(":s") in ("prompt", "caption"):
-        del lines[0]
+    lines = lines[has_title:]
     named = [found.groupdict() for found in map(_NAMED_LINE.fullmatch, lines) if found]
     is_named = len(named) == len(lines) and all(is_picture_name(record["file"]) for record in named)
     return _of_records(label, named if is_named else lines)
+
+
+def _is_header(line: str) -> bool:
+    """A prompt may have the word "text" between commas too, but no tabs or names of other columns."""
+    cells = {column_key(cell) for cell in re.split(r"[\t,;|]", line)}
+    is_of_columns = "\t" in line or cells <= {*_KEY_COLUMNS, *PROMPT_COLUMNS} or {"prompt", "caption"} & cells
+    return len(cells) > 1 and bool(is_of_columns and cells & {*PROMPT_COLUMNS})
 
 
 def _of_json(label: str, text: str) -> Prompts:
@@ -107,6 +126,8 @@ def _of_json(label: str, text: str) -> Prompts:
         raise InputError(f"{label} is not JSON ({error}); name a file with an object on each line .jsonl") from error
     if isinstance(value, dict) and "annotations" in value:
         return _of_coco(label, value)
+    if isinstance(value, dict) and isinstance(value.get("images"), list):  # Such as Karpathy's splits.
+        value = value["images"]
     if isinstance(value, dict):
         listed = next((item for key, item in value.items() if column_key(key) in PROMPT_COLUMNS), None)
         value = listed or [
@@ -135,11 +156,19 @@ def _first(record: Mapping[str, Any], columns: Sequence[str]) -> Any:
     return next((record[key] for key in columns if record.get(key) not in (None, "")), None)
 
 
+def _names_a_picture(cell: Any) -> bool:
+    """Whatever its column is called."""
+    return isinstance(cell, str) and is_picture_name(cell) and "://" not in cell
+
+
 def _of_records(label: str, records: Iterable[Any]) -> Prompts:
     rows = []
     for number, written in enumerate(records, 1):
         record = {column_key(k): v for k, v in written.items()} if isinstance(written, dict) else {"prompt": written}
-        prompt, file = _first(record, PROMPT_COLUMNS), _first(record, FILE_COLUMNS)
+        prompt, file = _first(record, (*PROMPT_COLUMNS, "sentences")), _first(record, FILE_COLUMNS)
+        if isinstance(prompt, list):
+            prompt = [_first(item, ("raw", *PROMPT_COLUMNS)) if isinstance(item, dict) else item for item in prompt]
+        file = file or next((cell for cell in record.values() if cell is not prompt and _names_a_picture(cell)), None)
         if not (text := isinstance(prompt, str | list) and prompt_text(prompt)):
             raise InputError(f"{label}: row {number:,} has no text under 'prompt' or 'caption': {written!r:.100}")
         file = file.get("path") if isinstance(file, dict) else file  # A dataset's column of pictures.

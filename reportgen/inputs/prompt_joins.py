@@ -14,6 +14,8 @@ from reportgen.inputs.prompt_files import PromptRow, Prompts
 
 Parts = tuple[str, ...]
 Found = list[str | None]
+_FEW_GAPS = 0.1
+"""Numbers with more gaps than this are ids, and no count from which pictures have gone missing."""
 _USE_NAMES = "give a table with the columns 'file_name' and 'prompt'"
 
 
@@ -81,6 +83,37 @@ def _by_id(names: Sequence[str], folder: str, rows: Sequence[PromptRow]) -> Foun
     return max(tried, key=lambda found: sum(map(bool, found)))
 
 
+def _by_own_words(names: Sequence[str], texts: Sequence[str]) -> Found:
+    """Files that are named after their prompts, perhaps with a count, as in T2I-CompBench."""
+
+    def words(text: str) -> Parts:
+        return tuple(re.findall(r"[^\W_]+", folded(text)))
+
+    known = defaultdict(set)
+    for text in texts:
+        known[words(text)].add(text)
+
+    def find(name: str) -> str | None:
+        stem = _stem(posixpath.basename(name))
+        fitting = known.get(words(stem)) or known.get(words(stem.rstrip("0123456789")), set())
+        return next(iter(fitting)) if len(fitting) == 1 else None
+
+    return list(map(find, names))
+
+
+def _in_order(names: Sequence[str], counters: Sequence[list[int]]) -> list[int]:
+    """The names' positions. A number that counts every picture goes before others, such as seeds."""
+    distinct = [numbers for numbers in counters if len({*numbers}) == len(names)]
+    for numbers in distinct:
+        if max(numbers) - min(numbers) < len(names):
+            return sorted(range(len(names)), key=numbers.__getitem__)
+    for numbers in distinct:
+        if max(numbers) - min(numbers) <= len(names) * (1 + _FEW_GAPS):
+            skipped = min({*range(min(numbers), max(numbers))} - {*numbers})
+            raise InputError(f"the pictures' numbers skip {skipped}, which may shift every later prompt; {_USE_NAMES}")
+    return sorted(range(len(names)), key=lambda at: value_order(names[at]))
+
+
 def _by_position(names: Sequence[str], texts: Sequence[str], is_ordered: bool) -> Sequence[str]:
     if len(texts) == 1:
         return [texts[0]] * len(names)
@@ -90,7 +123,7 @@ def _by_position(names: Sequence[str], texts: Sequence[str], is_ordered: bool) -
             return texts
         if not counters:
             raise InputError(f"names such as {names[0]} are not numbered, so they have no order; {_USE_NAMES}")
-        text_of = dict(zip(sorted(range(len(names)), key=lambda at: value_order(names[at])), texts, strict=True))
+        text_of = dict(zip(_in_order(names, counters), texts, strict=True))
         return [text_of[at] for at in range(len(names))]
     # Beside a number that counts every picture, the others are seeds or times.
     is_grid = all(len({*numbers}) < len(names) for numbers in counters)
@@ -115,6 +148,8 @@ def join_prompts(prompts: Prompts, names: Sequence[str], folder: str, *, is_orde
     for keyed in (rows, prompts.captions):
         if has_names and any(row.id for row in keyed) and not any(all(found) for found, _ in attempts):
             attempts.append((_by_id(names, folder, keyed), "by id"))
+    if has_names and not any(all(found) for found, _ in attempts) and all(own := _by_own_words(names, prompts.texts)):
+        attempts.append((own, "by the prompts in the names"))
     if attempts:
         found, way = max(attempts, key=lambda attempt: sum(map(bool, attempt[0])))
         unmatched = [name for name, text in zip(names, found, strict=True) if not text]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reportgen.core.errors import ReportgenError
+from reportgen.core.hashing import digest_of
 from reportgen.core.places import recall_places
 from reportgen.core.results import InputRecord, Results
 from reportgen.inputs.places import Place
@@ -66,7 +67,11 @@ def find_inputs(results: Results, project: Path | None, folders: Sequence[Path])
             yield from (Path(f"{path}{choice}") for path in [*found, *[folder] * (folder.resolve().name == name)])
 
     for section in results.sections:
-        for record in (record for record in section.inputs if not record.label.startswith(TORCHVISION)):
+        written = next((keys for keys in results.plan.get(section.suite, ()) if keys.get("name") == section.name), {})
+        for record in section.inputs:
+            # The saved plan itself holds a list of prompts.
+            if record.label.startswith(TORCHVISION) or digest_of(written.get(record.key)) == record.sha256:
+                continue
             paths = [path for path in places(section.name, record) if _exists(path)]
             # Another plan may name another file of this name, which is no sign that this one has changed.
             guesses = (path for path in planned(record.label, "*.y*ml") if _exists(path))

@@ -15,6 +15,7 @@ import reportgen
 from reportgen.core.intervals import error_interval
 from reportgen.metrics.prompt_scores import error_over_prompts
 from reportgen.networks.encoders import load_encoder
+from reportgen.review.verifying import verify
 from reportgen.suites.images import opening
 from reportgen.suites.images.prompts import scores
 from reportgen.suites.images.prompts.collector import win_rate
@@ -172,3 +173,22 @@ def test_a_subset_keeps_each_picture_with_its_prompt(colour_clip):
         keys = {"encoders": "pixels", "metrics": "fid", "samples": 5, "paired": paired, "out": None}
         (found,) = reportgen.images(real, rebuilt, prompts=PROMPTS, **keys).select(metric="clip_score")
         assert (found.value, found.n) == (pytest.approx(100, abs=1e-3), 5)
+
+
+@pytest.mark.usefixtures("colour_clip")
+def test_a_list_in_the_plan_is_verified_and_measured_again():
+    reportgen.images(
+        write_folder("real", pictures(30)),
+        write_folder("made", walls(COLOURS)),
+        prompts=PROMPTS,
+        encoders="pixels",
+        metrics="fid",
+        site=False,
+    )
+    found = verify(Path("report"), recompute=True)
+    assert (found.missing, found.differences) == ([], [])
+
+
+def test_a_file_is_not_sampled_as_a_generators_prompt():
+    with pytest.raises(reportgen.ReportgenError, match=r"give the file prompts\.txt as the section's"):
+        judged({"name": "model", "generator": {"model": "some/tiny", "count": 2, "prompts": "prompts.txt"}})

@@ -38,6 +38,11 @@ def test_every_form_gives_the_same_prompts(in_empty_folder):
         "d.txt": "\n".join(f"{number}.png\t{text}" for number, text in enumerate(TEXTS)),
         "b.tsv": "Prompt\tCategory\tNote\n" + "".join(f"{text}\tx\t\n" for text in TEXTS),
         "c.tsv": "\n".join(["prompt", *TEXTS]),
+        "b.csv": "\n".join(["prompt", *TEXTS])
+        .replace(TEXTS[0], '"""OPEN"" on a door"')
+        .replace(TEXTS[1], f'"{TEXTS[1]}"'),
+        "e.txt": table.assign(image="0.png")[["image", "Prompt"]].to_csv(index=False),
+        "e.json": json.dumps({"images": [{"filename": "0.png", "sentences": [{"raw": text}]} for text in TEXTS]}),
         "b.json": json.dumps(TEXTS),
         "c.json": json.dumps({"prompts": TEXTS}),
         "d.json": json.dumps({f"{number}.png": text for number, text in enumerate(TEXTS)}),
@@ -53,6 +58,8 @@ def test_every_form_gives_the_same_prompts(in_empty_folder):
         ("a.csv", "id,words\n1,a", "column named 'prompt'"),
         ("a.csv", "id,prompt\n1,a\n2,\n", "row 2 has no text"),
         ("a.json", '{"prompt": "a"}\n{"prompt": "b"}', "is not JSON"),
+        ("a.yml", "- a\n- b", "is YAML"),
+        ("a.json", '{"split": [{"tokens": []}]}', "row 1 has no text"),
         ("a.json", "[1, 2]", "row 1 has no text"),
         ("a.json", '{"annotations": [{"image_id": 1, "bbox": []}]}', "not COCO's captions"),
     ],
@@ -60,6 +67,16 @@ def test_every_form_gives_the_same_prompts(in_empty_folder):
 def test_a_bad_file_is_named(name, text, message, in_empty_folder):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read(name, text)
+
+
+def test_commas_in_a_single_column_or_a_first_prompt_make_no_table(in_empty_folder):
+    assert read("a.csv", "Prompt\na café, at night\nb\n").texts == ["a café, at night", "b"]
+    assert read("a.txt", "a poster, text, image\nb\n").texts == ["a poster, text, image", "b"]
+
+
+def test_a_column_of_pictures_names_joins_whatever_it_is_called(in_empty_folder):
+    rows = "url,output,caption\nhttp://example.com/0.jpg,/runs/1.png,b\nhttp://example.com/1.jpg,/runs/0.png,a\n"
+    assert joined("0.png 1.png", read("a.csv", rows)) == "ab"
 
 
 def test_cocos_captions_join_by_file_by_image_or_by_caption(in_empty_folder):
@@ -87,6 +104,8 @@ BY_ID = [("a", "", "0"), ("b", "", "1"), ("c", "", "2")]
         ("0_0.png 0_1.png 1_0.png 1_1.png 2_0.png", "abc", "aabbc"),
         ("seed0/0.png seed0/1.png seed0/2.png seed1/0.png seed1/1.png seed1/2.png", "abc", "abcabc"),
         ("x.png y.png", "a", "aa"),
+        ("4919_1.png 4838_2.png 77_0.png", "abc", "bca"),
+        ("B_000000.png b_000001.png a_000002.png", "abc", "bba"),
         ("Y.png x.png", [("a", "x.jpg"), ("b", "y.jpg"), ("c", "z.jpg"), ("d", "x.jpg")], "ba"),
         ("0.png", [("a", "runs/other/0.png"), ("b", "runs/set/0.png")], "b"),
         ("cats/0.png dogs/0.png", [("a", "dogs/0.png"), ("b", "cats/0.png")], "ba"),
@@ -111,6 +130,7 @@ def test_pictures_get_their_own_prompts_in_any_order(names, rows, expected):
         ("0-7.png 1-8.png 2-7.png 3-8.png", "ab", "4 pictures and 2 prompts"),
         ("0_0.png 0_1.png 1_0.png 1_1.png", "ab", "two numbers"),
         ("0_0.png 0_1.png 1_0.png 1_1.png", BY_ID[:2], "two numbers"),
+        ("0.png 1.png 3.png", "abc", "skip 2"),
         ("fox.png owl.png", "ab", "not numbered"),
         ("cats/0.png dogs/0.png", "ab", "not numbered"),
         ("3fa9.png 71bc.png", "ab", "not numbered"),

@@ -107,6 +107,15 @@ class Generator(PlanModel):
         listed = written.tolist() if hasattr(written, "tolist") else written
         return list(listed) if isinstance(listed, range) else listed
 
+    @field_validator("prompts")
+    @classmethod
+    def _no_file(cls, prompts: list[str]) -> list[str]:
+        if len(prompts) == 1 and re.search(r"\.(txt|[ct]sv|jsonl?|parquet)$", prompts[0], re.IGNORECASE):
+            raise ValueError(
+                f"these are texts; give the file {prompts[0]} as the section's 'prompts', beside 'candidates'"
+            )
+        return prompts
+
     @field_validator("dtype", mode="before")
     @classmethod
     def _read_dtype(cls, written: Any) -> str:
