@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterator
 
+from reportgen.core.blocks import paired_interval
 from reportgen.core.decisions import contenders, decide_all, ranked
 from reportgen.core.intervals import difference_interval, interval_of
 from reportgen.core.results import Comparison, Measurement, Results
 
 
 def compare(first: Measurement, second: Measurement, level: float = 0.95) -> Comparison | None:
-    """The two are taken to be independent. Where they share noise, the interval is too wide."""
+    """Means over the same units are paired. Others are taken to be independent, which is cautious."""
     ours, theirs = interval_of(first, level), interval_of(second, level)
     if ours is None or theirs is None or first.value is None or second.value is None:
         return None
-    low, high = difference_interval(first.value, ours, second.value, theirs)
+    low, high = paired_interval(first, second, level) or difference_interval(first.value, ours, second.value, theirs)
     if first.clusters:  # One's win is the other's loss, so their errors add up.
         low, high = ours[0] - theirs[1], ours[1] - theirs[0]
     return Comparison(

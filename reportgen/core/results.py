@@ -115,6 +115,10 @@ class Measurement(Record):
     """How fast the variance grows with the true value above zero, where it does."""
     clusters: float | None = Field(None, exclude_if=lambda clusters: clusters is None)
     """For a share whose samples come in groups, such as each rater's votes: how many equal groups they are worth."""
+    units: str | None = Field(None, exclude_if=lambda units: units is None)
+    """For a mean over reference pictures or prompts, their hash. Values with the same one are compared pair by pair."""
+    blocks: list[float] = Field([], exclude_if=lambda blocks: not blocks)
+    """The jackknife's pseudo-values for up to 100 blocks of those units."""
     spread: float | None = None
     """Standard deviation over splits or draws. It is not an interval."""
     draws: list[float] = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from reportgen.core.blocks import paired_interval
 from reportgen.core.gates import Gate
 from reportgen.core.intervals import difference_interval, interval_of
 from reportgen.core.results import Baseline, Measurement, Results, Section, Status, Verdict
@@ -57,6 +58,10 @@ def _doubt(gate: Gate, level: float, found: Measurement, earlier: Measurement | 
         return "unmeasured", "the baseline's value has no interval; measure it again, or from several draws"
     least, limit, most = sorted(float(gate.against(value).limit) for value in (*theirs, earlier.value or 0))
     low, high = difference_interval(found.value or 0, interval, limit, (least, most))
+    # A margin in percent scales the baseline's error, and a fixed one only shifts the threshold.
+    scale = (most - least) / (theirs[1] - theirs[0]) if theirs[0] < theirs[1] else 1
+    if paired := paired_interval(found, earlier, level, scale):
+        low, high = (end + scale * (earlier.value or 0) - limit for end in paired)
     if low < high and low <= 0 <= high:
         return "inconclusive", f"with the baseline's error, its {level * 100:g}% interval straddles the threshold"
     return None

@@ -2,6 +2,7 @@
 
 import math
 
+from reportgen.core.blocks import paired_interval
 from reportgen.core.intervals import difference_interval, error_interval, interval_of, wilson_interval
 from reportgen.core.results import About, Measurement
 from reportgen.core.sizes import BIAS_CORRECTED, is_census
@@ -27,6 +28,8 @@ def _error(found: Measurement) -> tuple[float, float] | None:
 
 def _change_interval(old: Measurement, new: Measurement, level: float) -> tuple[float, float] | None:
     before, now = old.value or 0, new.value or 0
+    if paired := paired_interval(new, old, level):
+        return paired
     if old.clusters and new.clusters and (ours := interval_of(new, level)) and (theirs := interval_of(old, level)):
         return difference_interval(now, ours, before, theirs)
     if old.total and new.total:

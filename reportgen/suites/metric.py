@@ -28,6 +28,8 @@ class Score:
     per_sample: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Columns for the table of samples, by heading."""
     clusters: float | None = None
+    units: str | None = None
+    blocks: Sequence[float] = ()
 
     @classmethod
     def share(cls, count: int, n: int, total: int | None = None, **fields: Any) -> "Self | Undefined":

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from reportgen.core.blocks import pooled_blocks
 from reportgen.core.errors import without_folders
 from reportgen.core.files import write_csv
 from reportgen.core.hashing import file_digest
@@ -203,7 +204,9 @@ class Recorder:
         pooled = [_pooled(draws) for draws in self._draws.values()]
         no_interval = {"standard_error": None, "degrees_of_freedom": None, "independent": False}
         return [
-            m.model_copy(update=no_interval) if m.draws and m.candidate in self.checks.overlapping else m
+            m.model_copy(update=no_interval)
+            if m.draws and not m.units and m.candidate in self.checks.overlapping
+            else m
             for m in pooled
         ]
 
@@ -229,5 +232,6 @@ def _pooled(draws: list[Measurement]) -> Measurement:
             "count": sum(draw.count or 0 for draw in draws) if is_exact else None,
             "total": sum(draw.total or 0 for draw in draws) if is_exact else None,
             "left_out": sum(draw.left_out for draw in draws),
+            **pooled_blocks(draws),
         }
     )

@@ -81,7 +81,8 @@ def _measure_first(
         kept = []
         for number, given in enumerate(draws):
             context = Context(real.encode(given, inputs.limits.get(name, settings.samples)), real)
-            if _is_new_draw(name, context.samples, recorder.checks, is_alone=len(draws) == 1):
+            # Reconstructions of one reference look alike, however independent they are.
+            if _is_new_draw(name, context.samples, recorder.checks, by_looks=len(draws) > 1 and not settings.paired):
                 kept.append(given)
                 collector.add(name, number, context, score_draw(name, context, metrics, recorder))
                 _record_task(name, context, recorder)
@@ -89,12 +90,12 @@ def _measure_first(
     return collector.finish()
 
 
-def _is_new_draw(name: str, samples: EncodedSet, checks: Checks, *, is_alone: bool) -> bool:
+def _is_new_draw(name: str, samples: EncodedSet, checks: Checks, *, by_looks: bool) -> bool:
     readable = [entry for entry in samples.whole if not entry.problem]
     if not readable:
         return checks.is_new_draw(name, sample_ids(gaussian.mean.tobytes() for gaussian in samples.stated.values()))
     rows: Rows | None = None
-    if not is_alone and samples.entries:
+    if by_looks and samples.entries:
         rows = OutlineRows(stacked([entry.outline for entry in readable])) if samples.given.images else samples.features
     return checks.is_new_draw(name, sample_ids(entry.key for entry in readable), rows)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reportgen.core.blocks import in_blocks
 from reportgen.core.results import About
 from reportgen.metrics.prompt_scores import error_over_prompts
 from reportgen.suites.images.context import Context
@@ -15,7 +16,8 @@ def compute(context: Context) -> Result:
     score = context.whole_set(float(found.scores.mean()), len(found.rows), with_reference=False)
     if (error := error_over_prompts(found.scores, found.groups)) is None:
         return score
-    return replace(score, standard_error=error, degrees_of_freedom=len(found.by_prompt) - 1)
+    blocks = in_blocks(found.prompts, found.scores)
+    return replace(score, standard_error=error, degrees_of_freedom=len(found.by_prompt) - 1, **blocks)
 
 
 METRIC = Metric(

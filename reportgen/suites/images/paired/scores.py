@@ -1,9 +1,11 @@
 """A paired metric's score: the mean over pairs, with its error."""
 
 import math
+from itertools import compress
 
 import numpy as np
 
+from reportgen.core.blocks import in_blocks
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.paired.sets import PairMeasure
 from reportgen.suites.metric import Result, Score, Undefined
@@ -36,4 +38,5 @@ def mean_over_pairs(context: Context, measure: PairMeasure) -> Result:
         left_out=int((~join.is_usable).sum()),
         smaller_side=n if len(paired.chosen) < paired.is_rebuilt.sum() else None,
         per_sample={key: [cells.get(entry.position) for entry in samples.entries] for key, cells in columns.items()},
+        **in_blocks([paired.reference.whole[at].key for at in compress(paired.chosen, is_known)], known),
     )
