@@ -19,8 +19,7 @@ SCHEMA = 2
 TIMINGS = {"seconds"}
 """The metrics that differ between two runs of the same plan."""
 EXPLORER_CAP, EXPLORER_ROWS, EXPLORER_BYTES = 1000, 40_000, 64_000_000
-"""The explorer draws the first of each candidate and at most the second of a section, and holds as many again that
-are flagged. All of a section's fit in the third."""
+"""The most samples that the explorer draws of a candidate, and of a section; and a section's budget."""
 
 ColumnKind = Literal["number", "flag", "text"]
 Question = Literal["fidelity", "diversity", "memorization", "utility", "provenance"]

@@ -96,7 +96,9 @@ def _turn_back(pictures: np.ndarray, degrees: float) -> np.ndarray:
 
 def _laid_over(pictures: np.ndarray, views: Sequence[_View], side: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each view: the cells that it compares, and unit rows of zero mean, as flips × pictures × cells."""
-    flipped = np.stack([pictures, pictures[:, :, ::-1]]).astype(np.float32)
+    # Half the side is still finer than the cells, and a quarter of the work.
+    pictures = np.mean([pictures[:, y::2, x::2] for y, x in product((0, 1), repeat=2)], axis=0, dtype=np.float32)
+    flipped = np.stack([pictures, pictures[:, :, ::-1]])
     for degrees, alike in groupby(views, lambda view: view.degrees):
         upright, filled = _turn_back(flipped, degrees), _turn_back(np.ones_like(flipped[0, 0]), degrees)
         for view in alike:

@@ -34,7 +34,9 @@ def explorer_link(
         return None
     if (flag := flag or view.flag) and not held.flagged_held.get(flag):
         return None
-    query = [("candidate", name) for name in (candidate, beside) if name in section.samples]
+    query: list[tuple[str, str | None]] = [
+        ("candidate", name) for name in (candidate, beside) if name in section.samples
+    ]
     query += [("flag", flag), ("sample", sample), *((f"is.{key}", value) for key, value in (where or {}).items())]
     query += [("sort", view.sort), ("order", view.sort and ("descending" if view.descending else "ascending"))]
     # Markdown would read emphasis into an address that it failed to take for one.

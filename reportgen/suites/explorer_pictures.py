@@ -17,6 +17,7 @@ from reportgen.suites.privacy import Query, query_of
 
 _TILE, _LEAST_TILE, _LARGE = 128, 48, 768
 _PREVIEW, _LEAST_PREVIEW = 256, 96
+_TILE_BYTES, _LEAST_LARGE_BYTES = 7000, 40_000
 _BYTES_A_PIXEL = 0.25
 """What a detailed photograph takes. Noise takes more, and then gets a lower quality."""
 _STRIP_PIXELS = 3 * _TILE**2
@@ -54,12 +55,12 @@ def _webp(image: Image.Image, allowance: float, *, exact: bool) -> bytes:
 
 
 def _large(pixels: np.ndarray, side: int, allowance: float) -> bytes | None:
-    """JPEG, which is written ten times as fast as WebP."""
+    """JPEG, which is much quicker to write than WebP."""
     while side > _TILE:
         image = Image.fromarray(shrunk(pixels, side)).convert("RGB")
-        if len(data := _encoded(image, "jpeg", quality=88, subsampling=0)) <= allowance:
+        if len(data := _encoded(image, "jpeg", quality=85)) <= allowance:
             return data
-        side = int(0.9 * max(image.size) * math.sqrt(allowance / len(data)))
+        side = int(0.97 * max(image.size) * math.sqrt(allowance / len(data)))
     return None
 
 
@@ -67,34 +68,37 @@ class Pictures:
     """Makes copies that take at most `allowance` bytes for each picture."""
 
     def __init__(self, allowance: float) -> None:
-        side = int(math.sqrt(allowance / _BYTES_A_PIXEL))
-        has_large = side >= 1.75 * _TILE
-        self._tile_side = min(_TILE, max(_LEAST_TILE, side))
-        self._tile_bytes = min(allowance, _TILE**2) / (1 + has_large * (allowance < 2 * _TILE**2))
-        self._large_bytes = (allowance - self._tile_bytes) * has_large
+        self._tile_side = min(_TILE, max(_LEAST_TILE, int(math.sqrt(allowance / _BYTES_A_PIXEL))))
+        self._tile_bytes = min(allowance, _TILE_BYTES)
+        spare = allowance - self._tile_bytes
+        self._large_bytes = max(spare, _LEAST_LARGE_BYTES)
+        self._large_share = spare / self._large_bytes
         self._large_side = min(_LARGE, int(math.sqrt(self._large_bytes / _BYTES_A_PIXEL)))
 
     def read(self, loader: Loader, rows: list[int], *, whole: bool, guarded: bool) -> dict[int, Copy]:
-        """`whole` forbids decoding at a smaller size, which would move what is drawn over a picture."""
+        """Where not all can have a large copy, the first rows do.
 
-        def copy_of(given: np.ndarray | Sample) -> Copy | None:
+        `whole` forbids decoding at a smaller size, which would move what is drawn over a picture.
+        """
+        enlarged = set(rows[: int(self._large_share * len(rows))])
+
+        def copy_of(row: int, given: np.ndarray | Sample) -> Copy | None:
+            side = self._large_side if row in enlarged else _TILE
             try:
-                side = None if whole else max(_TILE, self._large_side)
-                pixels = given if isinstance(given, np.ndarray) else given.read(side).pixels
+                pixels = given if isinstance(given, np.ndarray) else given.read(None if whole else side).pixels
             except UnreadableError:
                 return None
-            height, width = pixels.shape[:2]
-            small = shrunk(pixels, max(_TILE, self._large_side))
-            large = _large(small, self._large_side, self._large_bytes) if max(height, width) > _TILE else None
+            small = shrunk(pixels, side)
+            large = _large(small, side, self._large_bytes) if max(small.shape[:2]) > _TILE else None
             tile = shrunk(small, self._tile_side).copy()
-            return Copy(tile, large, (width, height), query_of(pixels) if guarded else None)
+            return Copy(tile, large, (pixels.shape[1], pixels.shape[0]), query_of(pixels) if guarded else None)
 
         def weight(item: tuple[int, np.ndarray | Sample]) -> int:
             data = item[1].data if isinstance(item[1], Sample) else item[1]
             return 4096 + data.nbytes if isinstance(data, np.ndarray) else 1 << 17
 
         groups = batched(loader(sorted(rows)), 1 << 20, weight)
-        done = parallel_map(lambda group: [(row, copy_of(given)) for row, given in group], groups)
+        done = parallel_map(lambda group: [(row, copy_of(row, given)) for row, given in group], groups)
         return {row: copy for group in done for row, copy in group if copy}
 
     def strips(self, copies: Mapping[int, Copy]) -> Iterator[tuple[bytes, dict[int, list[int]]]]:

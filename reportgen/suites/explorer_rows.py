@@ -75,14 +75,13 @@ def _in_turn(lists: Iterable[list[int]]) -> list[int]:
     return [row for row in dict.fromkeys(chain.from_iterable(zip_longest(*lists))) if row is not None]
 
 
-def choose_rows(draw: Sequence[int], columns: Mapping[str, Column], drawn: int, most: int) -> list[int]:
-    """The first `drawn` of the draw; then, up to `most` in all, the flagged rows and each score's extremes."""
+def choose_rows(draw: Sequence[int], columns: Mapping[str, Column], drawn: int) -> list[int]:
+    """The first `drawn` of the draw, up to as many more that are flagged, and each score's extremes."""
     rest, flagged, ends = draw[drawn:], [], []
     for kind, cells in columns.values():
         if kind == "flag":
-            flagged.append(list(islice((row for row in rest if cells[row]), most)))
+            flagged.append(list(islice((row for row in rest if cells[row]), drawn)))
         elif kind == "number":
             scored = [row for row in draw if cells[row] is not None]
             ends += [pick(_ENDS, scored, cells.__getitem__) for pick in (heapq.nlargest, heapq.nsmallest)]
-    extremes = _in_turn(ends)[: (most - drawn) // 4]
-    return list(dict.fromkeys([*draw[:drawn], *extremes, *_in_turn(flagged)]))[:most]
+    return list(dict.fromkeys([*draw[:drawn], *_in_turn(flagged)[:drawn], *_in_turn(ends)[: drawn // 4]]))

@@ -105,7 +105,7 @@ def save_samples(
     ranks = ranks_of(distinct(samples.keys or samples.names), seed)
     draw = sorted(range(total), key=ranks.__getitem__) if samples.draw is None else samples.draw
     drawn = min(total, EXPLORER_CAP, max(PREVIEW, EXPLORER_ROWS // shares))
-    rows = choose_rows(draw, columns, drawn, drawn + min(EXPLORER_CAP, max(PREVIEW, EXPLORER_ROWS // shares)))
+    rows = choose_rows(draw, columns, drawn)
 
     details = _details(samples, rows)
     listed = {
@@ -119,10 +119,13 @@ def save_samples(
     # The preview counts as pictures of twice the size, and each picture's place takes some text.
     room = EXPLORER_BYTES / shares - len(_json([listed, details]))
     pictures = Pictures(max(200, room / (len(rows) * (1 + len(sources)) + 2 * PREVIEW) - 50))
-    found = _allowed(samples, rows, pictures, guard, any(own["shapes"] for own in details))
+    flags = {name: column.cells for name, column in columns.items() if column.kind == "flag"}
+    flagged = [row for row in rows if any(cells[row] for cells in flags.values())]
+    by_interest = list(dict.fromkeys([*rows[:PREVIEW], *flagged, *rows[drawn:], *rows]))
+    found = _allowed(samples, by_interest, pictures, guard, any(own["shapes"] for own in details))
     layers = [_layer(stem, rows, found, pictures, save)]
     for number, (caption, loader) in enumerate(sources.items(), 1):
-        theirs = pictures.read(loader, rows, whole=False, guarded=False)
+        theirs = pictures.read(loader, by_interest, whole=False, guarded=False)
         layers.append(_layer(f"{stem}-source{number}", rows, theirs, pictures, save) | {"caption": caption})
     save(f"{stem}.json", _json(listed | {"layers": layers}))
     for row, own in zip(rows, details, strict=False):
@@ -133,7 +136,6 @@ def save_samples(
     preview = [row for row in rows[:drawn] if found.get(row)][:PREVIEW]
     for number, row in enumerate(preview):
         save(f"{stem}-preview-{number}.webp", pictures.preview(found[row]))
-    flags = {name: column.cells for name, column in columns.items() if column.kind == "flag"}
     return HeldSamples(
         stem=stem,
         total=total,

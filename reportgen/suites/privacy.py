@@ -1,13 +1,15 @@
 """Keeping private pictures, and copies of them, out of a report. Every picture that a suite saves is checked here."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from reportgen.core.parallel import batched
+from reportgen.core.parallel import batched, parallel_map
 from reportgen.inputs.listings import listing_of, pixel_key
 from reportgen.inputs.outlines import grey_square, stacked
 from reportgen.inputs.pictures import Picture
@@ -15,6 +17,7 @@ from reportgen.inputs.samples import ImageSet
 from reportgen.metrics.resemblance import resembles
 
 _QUERY_SIDE = 64
+_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -66,11 +69,17 @@ class Guard:
         if not queries or not self._known:
             return [True] * len(queries)
         new = {key: square for key, square in queries if key not in self._allowed}
-        for batch in batched(new, 256):
+
+        def judged(batch: list[str]) -> dict[str, bool]:
             squares = np.stack([new[key] for key in batch])
             is_copy = np.zeros(len(batch), bool)
             for known in self._known:
                 is_copy |= [key in known.keys for key in batch]
                 is_copy |= resembles(squares, known.outlines, share_layouts=known.share_layouts)
-            self._allowed |= dict(zip(batch, (~is_copy).tolist(), strict=True))
+            return dict(zip(batch, (~is_copy).tolist(), strict=True))
+
+        # The products are too small to share among threads, so whole batches are.
+        with threadpool_limits(1) if len(new) > _BATCH else nullcontext():
+            for found in parallel_map(judged, batched(new, _BATCH)):
+                self._allowed |= found
         return [self._allowed[key] for key, _ in queries]

@@ -38,6 +38,8 @@
     const imageOf = remembered((file) => loaded(new Image(), file));
     const part = (selector) => root.querySelector(selector);
     const [form, tiles, dialog, status, more] = ["form", ".rg-tiles", "dialog", "[role=status]", ".rg-extend"].map(part);
+    const heading = make("h2", { id: "rg-sample-name" }); // In the Markdown, it would enter the table of contents.
+    part(".rg-dialog-head").prepend(heading);
     const complain = (error) => (status.textContent = error.message);
 
     const { candidates, is_sweep: isSweep } = await dataOf("samples");
@@ -139,7 +141,7 @@
       if (!group.some(Boolean)) return dialog.close();
       const sections = await Promise.all(group.filter(Boolean).map(largeOf));
       if (asked !== [view.get("sample"), turn].join()) return;
-      part("h2").textContent = view.get("sample");
+      heading.textContent = view.get("sample");
       part(".rg-large").replaceChildren(...sections);
       dialog.dataset.at = groups.indexOf(group);
       if (!dialog.open) dialog.showModal();

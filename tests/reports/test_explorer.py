@@ -46,7 +46,8 @@ def test_it_holds_a_draw_the_rare_flags_and_the_extremes_and_counts_the_rest():
     failing = {"a": "rare", "b": Order("score"), "c": "never"}
     section = record(Samples(numbered(20_000), columns=columns, failing=failing))
     held, names = section.samples["0"], rows_of()["names"]
-    assert (held.total, held.drawn, held.held, len(set(names))) == (20_000, 1000, 2000, 2000)
+    assert (held.total, held.drawn, held.held) == (20_000, 1000, len(set(names)))
+    assert 2000 < held.held <= 2024
     assert (held.flagged["rare"], held.flagged_held["rare"], held.flagged["common"]) == (50, 50, 10_000)
     assert {"#0", "#19999"} <= set(names)
     assert explorer_link(section, "0", "a") == "s.samples.md?candidate=0&flag=rare"
