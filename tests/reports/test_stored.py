@@ -7,7 +7,7 @@ import pytest
 
 from reportgen.plan import build_plan
 from reportgen.suites.synthesis.settings import Settings
-from tests.support import saved
+from tests.support import pictures, saved
 
 RELEASES = ("schema-1", "0.2.0")
 
@@ -44,7 +44,7 @@ def test_a_stored_plan_is_as_declared_and_gives_the_stored_numbers(stored, cli):
 
 def test_a_synthesis_from_before_the_blur_is_repeated_as_it_ran():
     saved_keys = {
-        "candidates": ["."],
+        "candidates": [pictures(1)],
         "network": "vgg16",
         "layers": [],
         "compare": [{"network": "siamese", "layers": []}],
