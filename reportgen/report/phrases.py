@@ -36,7 +36,7 @@ PHRASES: dict[tuple[str, str], tuple[str, Scale]] = {
     ("images", "coverage"): ("comes near {} of the real pictures", _COUNT),
     ("images", "kid"): ("is {} the real pictures on a second measure", _DISTANCE),
     ("images", "duplicates"): ("repeats itself {}", _OFTEN),
-    ("scm", "valid"): ("keeps every rule {}", _OFTEN),
+    ("scm", "valid"): ("keeps every rule in {} of its images", _COUNT),
     ("scm", "repeats"): ("repeats a training image {}", _OFTEN),
     ("scm", "prevalence_gap"): ("is {} the right mix of classes", _DISTANCE),
     ("coverage", "modes"): ("reaches {} of the target's clusters", _COUNT),
@@ -48,6 +48,7 @@ PHRASES: dict[tuple[str, str], tuple[str, Scale]] = {
     ("gallery", "content"): ("shows what was asked for in {} of its files", _COUNT),
     ("gallery", "licensed"): ("has a licence and an author for {} of its files", _COUNT),
     ("synthesis", "ssim"): ("rebuilds the target {}", replace(_LIKENESS, alone="with a likeness of {} out of 1")),
+    ("synthesis", "target_probability"): ("convinces the digit classifier {}", Scale("more", "less")),
 }
 """By suite and metric, the most telling first. Each follows a candidate's name."""
 

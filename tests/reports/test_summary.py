@@ -12,6 +12,7 @@ from reportgen.core.results import CandidateRecord, Comparison, Hold, Measuremen
 from reportgen.core.verdicts import judge
 from reportgen.metrics.manifolds import precision_recall
 from reportgen.report.decisions import decisions_of
+from reportgen.report.phrases import PHRASES
 from reportgen.report.summary import Summary
 from reportgen.report.unmeasured import gaps
 from reportgen.suites import suite_named
@@ -91,6 +92,11 @@ def test_the_sentence_claims_only_what_the_numbers_support(rows, options, expect
     summary = Summary(decisions_of(results_of(rows, **options))[0])
     assert summary.sentence == summary.marked.striptags() == expected
     assert "<b>a</b>" in summary.marked
+
+
+def test_every_phrase_belongs_to_a_metric_with_a_direction():
+    for suite, key in PHRASES:
+        assert {metric.key: metric.about for metric in suite_named(suite).metrics}[key].better, key
 
 
 @pytest.mark.parametrize("dimension", [4, 64])

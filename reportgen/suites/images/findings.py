@@ -15,8 +15,6 @@ class Findings:
     other_encoders: list[str]
     control_metrics: list[str]
     """The keys of the table of controls, in the order of the other tables."""
-    measured: list[str]
-    """The candidates that have both precision and recall."""
     featured: list[str]
 
 
@@ -31,10 +29,5 @@ def findings(saved: SavedSection[Evidence]) -> Findings:
     return Findings(
         [encoder for encoder in encoders if encoder and encoder != evidence.encoder],
         [key for key in section.metrics if evidence.baseline and key in evidence.baseline.real],
-        [
-            c.name
-            for c in section.candidates
-            if None not in (saved.value(c.name, "precision"), saved.value(c.name, "recall"))
-        ],
         featured(saved),
     )
