@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from reportgen.core.errors import InputError
@@ -16,6 +16,7 @@ from reportgen.inputs.metadata_files import (
     PROMPT_SUFFIX,
     STYLEGAN_INDEX,
     Row,
+    is_label_table,
     is_metadata,
     label_text,
     read_rows,
@@ -35,7 +36,8 @@ Rows = dict[tuple[Container, str], Row]
 
 def annotate(pictures: Sequence[Member], everything: Sequence[Member], rows: Rows) -> tuple[list[Stated], set[Member]]:
     """The label and prompt of each picture, and the members that were read for them."""
-    metadata = [member for member in everything if is_metadata(member.name)]
+    has_labels = any(row.label for row in rows.values())
+    metadata = [m for m in everything if is_metadata(m.name) and (has_labels or not is_label_table(m.name))]
     indices = [member for member in everything if member.name.rpartition("/")[2] == STYLEGAN_INDEX]
     sidecars = _sidecars(pictures, everything)
     used = {member for pair in sidecars for member in pair if member}
@@ -77,6 +79,12 @@ def _sidecars(pictures: Sequence[Member], everything: Sequence[Member]) -> list[
     return pairs
 
 
+def _are_uneven(parent: str, names: Collection[str], folders: Mapping[str, list[str]]) -> bool:
+    """Shards are of one size, but for the last. Classes that are numbered like them, as GTSRB's are, seldom are."""
+    sizes = [len(folders.get(posixpath.join(parent, name), ())) for name in sorted(names)[:-1]]
+    return len(sizes) > 1 and all(map(str.isdecimal, names)) and 0 < 2 * min(sizes) < max(sizes)
+
+
 def _folder_labels(pictures: Sequence[Member]) -> dict[str, str]:
     """A picture's class is the nearest folder above it that is neither a shard nor a mere holder."""
     folders = defaultdict(list)
@@ -91,6 +99,8 @@ def _folder_labels(pictures: Sequence[Member]) -> dict[str, str]:
     files = [file for found in folders.values() for file in found]
     reuse_names = len({*files}) < len(files)
     sharded = {parent for parent, names in children.items() if shard_folders([*names], reuse_names)}
+    if reuse_names:
+        sharded = {parent for parent in sharded if not _are_uneven(parent, children[parent], folders)}
     if len(children[""]) == 1 and _scope(pictures[0]):  # An archive of a folder is that folder.
         sharded.add("")
 
@@ -136,15 +146,35 @@ def metadata_rows(everything: Sequence[Member]) -> Rows:
                 below[home].append(member)
     rows: Rows = {}
     files = zip(metadata, read_members(metadata), strict=True)
-    for member, data in sorted(files, key=lambda file: (not file[0].name.startswith("../"), len(_home(file[0])))):
+    for member, data in sorted(files, key=lambda file: _precedence(file[0])):
         container, described = member.container, below[_scope(member), _home(member)]
         if isinstance(container, Folder) and member.name.startswith("../"):
             found = rows_from_above(container.path, member.name)
         else:
             found = read_rows(data if isinstance(data, Path) else Packed(f"{container.label}::{member.name}", data))
-        by_name = _match(member, found, described)
-        rows |= {(other.container, other.name): by_name[other.name] for other in described if other.name in by_name}
+        is_filling = is_label_table(member.name)
+        by_name = _match_labels(member, found, described) if is_filling else _match(member, found, described)
+        for other in (other for other in described if other.name in by_name):
+            row, earlier = by_name[other.name], rows.get((other.container, other.name))
+            if is_filling and earlier:
+                row = earlier._replace(label=earlier.label or row.label)
+            rows[other.container, other.name] = row
     return rows
+
+
+def _precedence(metadata: Member) -> tuple[bool, int]:
+    """A metadata file replaces the rows of those further off. A table of labels only fills gaps, the nearest first."""
+    nearness = -1 if metadata.name.startswith("../") else len(_home(metadata))
+    return (True, -nearness) if is_label_table(metadata.name) else (False, nearness)
+
+
+def _match_labels(table: Member, rows: Sequence[Row], members: Sequence[Member]) -> dict[str, Row]:
+    """Nothing where the table is of something else, such as the names of the classes."""
+    try:
+        by_name = _match(table, rows, members, warn=False)
+    except InputError:
+        return {}
+    return by_name if 2 * len(by_name) > sum(is_picture_name(member.name) for member in members) else {}
 
 
 def _scope(member: Member) -> Container | None:
@@ -160,7 +190,7 @@ def _from_folder(file: str, folder_name: str) -> str:
     return file.rpartition(f"/{folder_name}/")[2] if file.startswith("/") or file[1:3] == ":/" else file
 
 
-def _match(metadata: Member, rows: Sequence[Row], members: Sequence[Member]) -> dict[str, Row]:
+def _match(metadata: Member, rows: Sequence[Row], members: Sequence[Member], *, warn: bool = True) -> dict[str, Row]:
     if len(rows) == 1 and not rows[0].file:
         return dict.fromkeys((member.name for member in members), rows[0])
     container, home = metadata.container, _home(metadata)
@@ -181,7 +211,7 @@ def _match(metadata: Member, rows: Sequence[Row], members: Sequence[Member]) -> 
         # A row that gives a picture's whole path wins over one that gives only its name.
         elif folded(name) == folded(file) or prefix + name not in by_name:
             by_name[prefix + name] = row
-    if unmatched:
+    if unmatched and warn:
         log.warning(
             f"{container.label}: in {metadata.name}, rows that name no file were passed over ({len(unmatched):,}), "
             f"such as '{unmatched[0]}'"

@@ -26,6 +26,13 @@ class PictureArray(NamedTuple):
     prompts: StoredArray | None = None
 
 
+def is_one_hot(array: StoredArray) -> bool:
+    """A row of zeros has no label."""
+    if len(array.shape) != 2 or array.shape[1] < 2 or array.dtype.kind not in "buif":
+        return False
+    return all(((block == 0) | (block == 1)).all() and (block.sum(axis=1) <= 1).all() for block in array.blocks())
+
+
 def could_be_features(array: StoredArray) -> bool:
     return array.dtype.kind == "f" and (len(array.shape) == 2 or len(array.long_axes) == 2)
 
@@ -83,7 +90,7 @@ def beside(arrays: dict[str, StoredArray], key: str) -> tuple[str | None, str | 
             for name in keys
             if name != key and name in arrays and arrays[name].dtype.kind in kinds
             if arrays[name].shape[:1] == (count,) and len(arrays[name].shape) <= 2
-            if width in (None, math.prod(arrays[name].shape[1:]))
+            if width in (None, math.prod(arrays[name].shape[1:])) or is_one_hot(arrays[name])
         )
         return next(fitting, None)
 
@@ -132,6 +139,8 @@ def column(array: StoredArray | None, width: int | None = 1) -> Iterator[Any]:
     """A value for each sample, or None without end."""
     if array is None:
         return repeat(None)
+    if width == 1 and math.prod(array.shape[1:]) > 1:
+        return (own for rows in array.blocks() for own in np.where(rows.any(axis=1), rows.argmax(axis=1), -1).tolist())
     return iter((array.load().ravel() if width == 1 else array.load()).tolist())
 
 

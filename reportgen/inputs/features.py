@@ -12,7 +12,7 @@ import numpy as np
 from reportgen.core.cache import cache_folder
 from reportgen.core.errors import InputError
 from reportgen.core.hashing import array_digest
-from reportgen.inputs.array_sets import beside, column, could_be_features, could_be_pictures
+from reportgen.inputs.array_sets import beside, column, could_be_features, could_be_pictures, is_one_hot
 from reportgen.inputs.arrays import ARRAY_SUFFIXES, MAX_SAMPLES, StoredArray, arrays_in, in_memory, listed
 from reportgen.inputs.listings import Entry, Selection
 from reportgen.inputs.metadata_files import class_of
@@ -91,6 +91,8 @@ def _feature_key(arrays: dict[str, StoredArray], source: Source) -> str | None:
         return None
     keys = [key for key, array in arrays.items() if fits(array)]
     keys = [key for key in keys if len(arrays[key].long_axes) == 2] or keys
+    if len(keys) > 1:
+        keys = [key for key in keys if not is_one_hot(arrays[key])] or keys
     if len(keys) > 1 and len(keys := [key for key in keys if key in _USUAL_KEYS] or keys) > 1:
         choices = " or ".join(f"'{source.written or source.label}::{key}'" for key in keys[:4])
         raise InputError(f"{source.label} holds several matrices: {listed(arrays)}; choose the features with {choices}")

@@ -16,12 +16,15 @@ from reportgen.inputs.foreign import foreign_kind
 from reportgen.inputs.records import read_json_lines, read_records
 from reportgen.inputs.tables import Packed, column_key
 
-METADATA_FILES = ("metadata.csv", "metadata.tsv", "metadata.jsonl", "metadata.parquet")
+LABEL_TABLE = "labels.csv"
+"""No standard says what it holds, so it counts only where it gives most of the pictures a label."""
+METADATA_FILES = ("metadata.csv", "metadata.tsv", "metadata.jsonl", "metadata.parquet", LABEL_TABLE)
 STYLEGAN_INDEX = "dataset.json"
 LABEL_SUFFIX, PROMPT_SUFFIX = ".cls", ".txt"
 LABEL_COLUMNS = ("label", "class", "fine_label", "labels", "cls", "class_name", "class_id")
 PROMPT_COLUMNS = ("prompt", "text", "caption", "prompts", "captions", "txt")
 FILE_COLUMNS = ("file_name", "filename", "file", "path", "image", "image_file_name")
+_ID_COLUMNS = (*FILE_COLUMNS, "image_id", "image_name", "image_path", "id")
 _WRITTEN_NUMBER = re.compile(r"-?\d{1,15}(\.0|(\.\d+)?e\+\d\d)?")
 _WRITTEN_LIST = re.compile(r"""\[\s*(["'].*["']\s*)?]""", re.DOTALL)
 
@@ -36,6 +39,10 @@ class Row(NamedTuple):
 
 def is_metadata(name: str) -> bool:
     return name.rpartition("/")[2].lower() in METADATA_FILES
+
+
+def is_label_table(name: str) -> bool:
+    return name.replace(":", "/").rpartition("/")[2].lower() == LABEL_TABLE
 
 
 def _words(value: object) -> str | None:
@@ -86,16 +93,25 @@ def parquet_records(file: Path | Packed, known: tuple[str, ...]) -> Iterator[dic
 
 
 def read_rows(file: Path | Packed) -> list[Row]:
+    if not is_label_table(file.name if isinstance(file, Path) else str(file)):
+        return _rows(file, FILE_COLUMNS)
+    try:
+        return [row for row in _rows(file, _ID_COLUMNS) if row.file and row.label]
+    except InputError:
+        return []
+
+
+def _rows(file: Path | Packed, file_columns: tuple[str, ...]) -> list[Row]:
     if kind := foreign_kind(file.data if isinstance(file, Packed) else file):
         raise InputError(f"{file} is {kind}")
     records: Iterable[Mapping[str, Any]]
     if str(file).lower().endswith(".parquet"):
-        records = parquet_records(file, (*FILE_COLUMNS, *LABEL_COLUMNS, *PROMPT_COLUMNS, "split"))
+        records = parquet_records(file, (*file_columns, *LABEL_COLUMNS, *PROMPT_COLUMNS, "split"))
     else:
-        records = read_json_lines(file) if str(file).lower().endswith(".jsonl") else read_records(file, FILE_COLUMNS)
+        records = read_json_lines(file) if str(file).lower().endswith(".jsonl") else read_records(file, file_columns)
     rows, nameless = [], None
     for record in records:
-        written = next((text for key in FILE_COLUMNS if (text := str(record.get(key) or "").strip())), "")
+        written = next((text for key in file_columns if (text := str(record.get(key) or "").strip())), "")
         label = next(filter(None, (label_text(record[key]) for key in LABEL_COLUMNS if key in record)), None)
         prompt = next(filter(None, (prompt_text(record[key]) for key in PROMPT_COLUMNS if key in record)), None)
         rows.append(Row(written and with_slashes(printable(written)), label, prompt, str(record.get("split") or "")))

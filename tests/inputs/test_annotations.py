@@ -105,3 +105,19 @@ def test_rows_without_a_file_are_told(cli):
 def test_a_doubtful_file_is_refused_with_the_cause(suffix, text, cause):
     with pytest.raises(InputError, match=cause):
         annotated(suffix, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("id,label\n0,cat\n1,dog\n2,cat\n", ["cat", "dog", "cat"]),
+        ("My labels\nFile Name;Class\n0.png;3\n\n1.PNG;4\n", ["3", "4", None]),
+        ("id,label\n0,a class's name\n7,another\n", [None] * 3),
+        ("cat\ndog\n", [None] * 3),
+    ],
+)
+def test_a_table_of_labels_counts_only_where_it_describes_the_pictures(text, labels):
+    Path("set").mkdir()
+    Path("set/labels.csv").write_text(text)
+    found = annotated("csv", "file_name,text\n0.png,one\n1.png,two\n", names=("0.png", "1.png", "2.png"))
+    assert found == list(zip(labels, ["one", "two", None], strict=True))
