@@ -88,7 +88,15 @@ async function copy() {
   }
 }
 
-for (const [side, button] of document.querySelectorAll(".answer").entries()) button.onclick = () => answer(side);
+// The second half of a double click or tap must not answer for pictures that nobody saw.
+let clickedAt = 0;
+for (const [side, button] of document.querySelectorAll(".answer").entries()) {
+  button.onclick = (event) => {
+    if (event.detail > 1 && Date.now() - clickedAt < 300) return;
+    clickedAt = Date.now();
+    answer(side);
+  };
+}
 for (const button of document.querySelectorAll(".undo")) button.onclick = undo;
 for (const id of ["start", "resume"]) byId(id).onclick = () => update({ view: "trial" });
 byId("stop").onclick = () => update({ view: "end" });

@@ -88,3 +88,13 @@ def test_every_view_passes_axe_and_fits_a_phone(measure, browser, ask, scheme):
             page.click(step)
         assert page.text_content("#caption") == (HOSTILE if ask == "better" else "")
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0) && !window.hacked")
+
+
+def test_a_double_click_answers_once(measure, browser):
+    with opened(browser, make_study().page) as page:
+        page.click("#start")
+        page.clock.set_fixed_time(0)
+        page.dblclick(".answer >> nth=0")
+        assert page.inner_text("#progress") == "2 of 60"
+        page.click(".answer >> nth=0")
+        assert page.inner_text("#progress") == "3 of 60"

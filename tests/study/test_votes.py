@@ -108,3 +108,16 @@ def test_votes_join_a_locked_plan_without_changing_it_or_encoding_again(measure,
         after = reportgen.run(site=False)
     assert after.declaration.changes == [] and statuses(after) == {"bright": "pass", "dark": "fail"}
     assert cli("verify", "--recompute").exit_code == 0
+
+
+def test_votes_are_read_out_of_saved_messages(measure):
+    study = make_study()
+    first, second = (write_votes(study, f"{n}.json", BRIGHT, 20 + n).read_text() for n in range(2))
+    quoted = "> " + first.replace(", ", ",\r\n> ").replace('"kind"', "“kind”")
+    Path("votes").mkdir()
+    Path("votes/Thumbs.db").write_bytes(b"\xd0\xcf")
+    Path("votes/mail.txt").write_text(f"Here are my votes:\n{quoted}\n\nAnd hers: {second}\nBye", encoding="utf-8")
+    assert next(measure(votes="votes").select("bright", "preferred")).n == 41
+    Path("votes/mail.txt").write_text(f"{first[:-9]}\n{second}")
+    with pytest.raises(ReportgenError, match=r"mail.txt \(part 1\) is not a file of votes"):
+        measure(votes="votes")
