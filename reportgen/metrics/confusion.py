@@ -74,6 +74,15 @@ class Confusion:
         all_above = np.prod(bdtrc(np.floor(shares[:, None] * sizes + 1e-9), sizes, self.accuracy) ** repeats, axis=1)
         return float(shares[np.argmax(all_above <= 0.5)])
 
+    def is_renumbered(self, real: "Confusion") -> bool:
+        """Whether it follows its labels to other classes. Half the samples tell which, and the others test that."""
+        (asked, seen), counts = np.unique([self.asked[::2], self.seen[::2]], axis=1, return_counts=True)
+        commonest = {asked[pair]: seen[pair] for pair in np.argsort(counts, kind="stable") if seen[pair] >= 0}
+        rest = Confusion(
+            np.array([commonest.get(own, own) for own in self.asked[1::2]]), self.seen[1::2], self.class_count
+        )
+        return rest.accuracy - rest.chance() > (real.accuracy - real.chance()) / 2
+
     def is_at_chance(self, real: "Confusion") -> bool:
         """Whether it is no better than chance, where real images in the same mix of classes would be far better.
 

@@ -275,3 +275,45 @@ def test_a_thousand_classes_and_many_candidates_keep_the_page_short():
     page = Path("report/docs/images.md").read_text()
     assert (page.count("The confusion matrix of m"), page.count("The confusion matrix of deaf")) == (2 * 3, 2 * 2)
     assert "the 8 worst of 1,000 classes" in page.replace("&#44;", ",")
+
+
+@pytest.mark.parametrize("form", ["{:02}", "{:05}", "class_{}", "Class {:03}"])
+def test_numbers_match_however_they_are_padded(form):
+    made = save("made", cycle(200), 1, np.array([form.format(own) for own in cycle(200)]))
+    assert [measure(made).value("made", key) for key in ("class_accuracy", "train_on_samples")] == [1, 1]
+
+
+def test_names_match_in_any_case_unless_the_reference_tells_them_apart():
+    reference = save("real", cycle(90, 3), 0, np.array(["sea_lion", "A", "a"])[cycle(90, 3)])
+    made = save("made", cycle(60, 3), 1, np.array(["Sea Lion", "A", "a"])[cycle(60, 3)])
+    (found,) = measure(made, reference=reference).select(metric="class_accuracy")
+    assert (found.value, found.n) == (1, 60)
+
+
+def test_one_hot_labels_are_read_and_several_attributes_are_not():
+    hot = np.eye(10)[cycle(200)]
+    hot[:20] = 0
+    np.savez("unnamed", blobs(cycle(200), 1), hot)
+    results = measure("unnamed.npz", save("attributes", cycle(200), 2, hot + np.eye(10)[(cycle(200) + 1) % 10]))
+    assert [(found.value, found.n) for found in results.select(metric="class_accuracy")] == [(1, 180), (None, 200)]
+
+
+def test_classes_that_are_numbered_like_shards():
+    for number, count in enumerate((9, 30, 12)):
+        write_folder(f"real/{number:05}", tinted(np.full(count, number), number))
+        write_folder(f"made/{number:05}", tinted(np.full(10, number), 10 + number))
+    for number in range(2):
+        write_folder(f"shards/{number:05}", tinted(cycle(15, 3), 20 + number))
+    results = measure("made", "shards", reference="real", encoders="pixels")
+    assert [results.value(name, "class_accuracy") for name in ("made", "shards")] == [1, None]
+
+
+def test_a_hold_tells_shifted_labels_from_ignored_ones():
+    asked = cycle(300)
+    results = measure(
+        save("shifted", asked, 1, asked + 1),
+        save("deaf", asked, 2, np.random.default_rng(0).permutation(asked)),
+        save("stuck", asked * 0, 3, asked),
+    )
+    reasons = {hold.candidate: "numbered otherwise" in hold.reason for hold in results.sections[0].holds}
+    assert reasons == {"shifted": True, "deaf": False, "stuck": False}

@@ -115,8 +115,8 @@ def coverage_by_group(groups: np.ndarray, pairing: Pairing) -> np.ndarray:
 
 def class_rows(real: RealSets, labels: np.ndarray, candidate: EncodedSet, pairing: Pairing) -> list[dict[str, Any]]:
     """Recall and coverage of each real class and, where samples carry the same labels, their precision and FID."""
-    cross, fids = pairing.cross, real.labelled(candidate).fid_by_name
-    own_labels = np.array([entry.label or "" for entry in candidate.entries[: len(cross.crowding)]])
+    cross, labelled = pairing.cross, real.labelled(candidate)
+    own_labels = np.array([labelled.label_of(entry) or "" for entry in candidate.entries[: len(cross.crowding)]])
     rows = []
     for label in np.unique(labels):
         members, samples = np.flatnonzero(labels == label), np.flatnonzero(own_labels == label)
@@ -128,7 +128,7 @@ def class_rows(real: RealSets, labels: np.ndarray, candidate: EncodedSet, pairin
                 "coverage": cross.covered[members].mean(),
                 "samples": len(samples) or None,
                 "precision": (cross.remoteness[samples] <= 1).mean() if len(samples) else None,
-                "fid": fids.get(str(label)),
+                "fid": labelled.fid_by_name.get(str(label)),
             }
         )
     return rows

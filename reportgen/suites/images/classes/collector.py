@@ -72,6 +72,8 @@ class ClassCollector:
         keys = [metric.key for metric in settings.wanted_metrics() if "labels" in metric.needs]
         if keys and labelled.mismatch:
             self._evidence.unjudged[name] = labelled.mismatch
+        if accuracy := labelled.accuracy:
+            self._evidence.accuracies[name] = accuracy
         measured = {key for key in keys if self._recorder.mean(name, key, self._real.name) is not None}
         is_held = any((hold.candidate, hold.check) == (name, IGNORES_LABELS) for hold in self._recorder.section.holds)
         if not (measured or is_held):
@@ -134,4 +136,4 @@ class ClassCollector:
             assert self._real.classes
             self._evidence.real = self._real_scores(self._real.classes)
             self._recorder.table("confusion", "What each class was taken for", self._pairs)
-        return self._evidence if self._evidence.candidates or self._evidence.unjudged else None
+        return self._evidence if self._evidence != ClassEvidence() else None

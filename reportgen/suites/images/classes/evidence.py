@@ -3,12 +3,33 @@
 from pydantic import Field
 
 from reportgen.core.decisions import ranked
+from reportgen.core.intervals import wilson_interval
 from reportgen.core.results import Record
 from reportgen.core.store import SavedSection
 
 IGNORES_LABELS = "ignores_labels"
 """The key of the built-in check."""
 _BEST_SHOWN, _HELD_SHOWN = 3, 2
+_FAR_BEHIND = 0.9
+
+
+class Accuracy(Record):
+    """Of a candidate's first draw, whatever the metrics are."""
+
+    hits: int
+    count: int
+    class_count: int
+    real: float
+    """What held-out real images score."""
+
+    @property
+    def share(self) -> float:
+        return self.hits / self.count
+
+    def is_far_behind(self, other: "Accuracy") -> bool:
+        """By over a tenth, beyond chance. Strong guidance is more accurate than real images, which is no merit."""
+        enough = min(wilson_interval(other.hits, other.count)[0], self.real)
+        return wilson_interval(self.hits, self.count)[1] < _FAR_BEHIND * enough
 
 
 class WorstClass(Record):
@@ -58,6 +79,7 @@ class RealScores(Record):
 class ClassEvidence(Record):
     real: RealScores | None = None
     candidates: dict[str, CandidateClasses] = Field(default_factory=dict)
+    accuracies: dict[str, Accuracy] = Field(default_factory=dict)
     unjudged: dict[str, str] = Field(default_factory=dict)
     """Why, for each candidate whose labels are not the reference's."""
 

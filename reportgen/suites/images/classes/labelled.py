@@ -6,9 +6,10 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from reportgen.core.text import listed
+from reportgen.inputs.listings import Entry
 from reportgen.metrics.confusion import Confusion
 from reportgen.metrics.rows import ChosenRows
-from reportgen.suites.images.classes.evidence import IGNORES_LABELS
+from reportgen.suites.images.classes.evidence import IGNORES_LABELS, Accuracy
 from reportgen.suites.images.classes.real_classes import RealClasses, class_distances, flattened, rows_by_label
 from reportgen.suites.images.sets import EncodedSet
 from reportgen.suites.recorder import Recorder
@@ -16,11 +17,21 @@ from reportgen.suites.recorder import Recorder
 _NAMED = 3
 
 
+def _folder(entry: Entry) -> str:
+    return entry.name.rpartition("/")[0].rpartition("/")[2]
+
+
 class LabelledSamples:
     def __init__(self, samples: EncodedSet, reference: EncodedSet, real: RealClasses) -> None:
         self.samples, self._reference, self.real = samples, reference, real
-        self._by_label = rows_by_label(samples)
+        # Folders named 00000 and so on are read as shards, unless they are the reference's very classes.
+        self._by_folder = len(real.labels) > 1 and real.labels == {_folder(entry) for entry in samples.whole}
+        self._by_label = rows_by_label(samples, self.label_of)
         self.groups = {number: self._by_label[name] for name, number in real.numbers.items() if name in self._by_label}
+
+    def label_of(self, entry: Entry) -> str | None:
+        """In the reference's spelling."""
+        return self.real.spelt(entry.label) if entry.label else _folder(entry) if self._by_folder else None
 
     @property
     def obstacle(self) -> str | None:
@@ -56,8 +67,15 @@ class LabelledSamples:
         """An unreadable sample is a miss."""
         _, asked, seen, _ = self._verdicts
         numbers = self.real.numbers
-        lost = np.array([numbers[entry.label] for entry in self.samples.unreadable if entry.label in numbers], int)
+        lost = np.array([numbers[own] for own in map(self.label_of, self.samples.unreadable) if own in numbers], int)
         return Confusion(np.append(asked, lost), np.append(seen, np.full(len(lost), -1)), len(numbers))
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        if not self.is_conditional or self._may_be_runs():
+            return None
+        hits, count = int(self.confusion.hits.sum()), len(self.confusion.asked)
+        return Accuracy(hits=hits, count=count, class_count=len(self.groups), real=self.real.held_out.accuracy)
 
     @property
     def count(self) -> int:
@@ -90,9 +108,10 @@ class LabelledSamples:
 
     def _may_be_runs(self) -> bool:
         """Folders named 0, 1 and 2, beside many more classes, are as likely to be seeds or processes."""
+        firsts = (self.samples.entries[rows[0]] for rows in self._by_label.values())
         return 2 * len(self._by_label) <= len(self.real.names) and all(
-            label.isdecimal() and label in PurePosixPath(self.samples.entries[rows[0]].name).parts[:-1]
-            for label, rows in self._by_label.items()
+            entry.label and entry.label.isdecimal() and entry.label in PurePosixPath(entry.name).parts[:-1]
+            for entry in firsts
         )
 
     def check(self, name: str, recorder: Recorder) -> None:
@@ -118,9 +137,12 @@ class LabelledSamples:
                 "If they are seeds or shards, its class metrics mean nothing. If they are classes, it ignores them."
             )
             return
+        finding = "it seems to ignore its labels"
+        if readable.is_renumbered(real):
+            finding = "its labels seem to be numbered otherwise than the reference's"
         recorder.checks.hold(
             name,
             IGNORES_LABELS,
-            f"it seems to ignore its labels: {readable.accuracy:.1%} of its samples show the class that was asked for, "
+            f"{finding}: {readable.accuracy:.1%} of its samples show the class that was asked for, "
             f"against {readable.chance():.1%} by chance and {real.accuracy:.1%} of real images",
         )

@@ -1,12 +1,14 @@
 """The reference's classes: a probe that is trained on one part of each, and its verdicts on the rest."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.core.hashing import array_digest
+from reportgen.inputs.listings import Entry
 from reportgen.metrics import Gaussian, frechet_distance
 from reportgen.metrics.confusion import Confusion
 from reportgen.metrics.probe import Probe
@@ -21,14 +23,16 @@ Groups = Mapping[int, np.ndarray]
 """Rows of a set, by the number of their class."""
 
 
-def rows_by_label(encoded: EncodedSet, *, distinct: bool = False) -> dict[str, np.ndarray]:
+def rows_by_label(
+    encoded: EncodedSet, label_of: Callable[[Entry], str | None] = lambda entry: entry.label, *, distinct: bool = False
+) -> dict[str, np.ndarray]:
     """In the set's seeded order. Equal pictures stand together, since their own order follows the files'."""
     places: dict[str, int] = {}
     groups: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, entry in enumerate(encoded.entries):
         place = places.setdefault(entry.key, row)
-        if entry.label:
-            groups[entry.label][place].append(row)
+        if label := label_of(entry):
+            groups[label][place].append(row)
     return {
         label: np.array([row for place in sorted(own) for row in own[place][: 1 if distinct else None]])
         for label, own in groups.items()
@@ -55,6 +59,11 @@ def _natural(labels: Iterable[str]) -> list[str]:
     return sorted(labels, key=lambda label: (not label.isdecimal(), len(label) * label.isdecimal(), label))
 
 
+def _loosely(label: str) -> str:
+    """`Sea_Lion` as `sea lion`, and `003` or `class_3` as `3`."""
+    return re.sub(r"^(?:class|label)? ?0*(?=\d+$)", "", re.sub(r"(?<=\w)[-_]", " ", label.casefold()))
+
+
 class RealClasses:
     def __init__(self, reference: EncodedSet) -> None:
         self._reference = reference
@@ -64,6 +73,15 @@ class RealClasses:
         self.names = _natural(label for label, rows in distinct.items() if len(rows) >= LEAST_PER_CLASS)
         self.numbers = {name: number for number, name in enumerate(self.names)}
         self._distinct = {number: distinct[name] for name, number in self.numbers.items()}
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        counts = Counter(map(_loosely, self.labels))
+        return {_loosely(label): label for label in self.labels if counts[_loosely(label)] == 1}
+
+    def spelt(self, label: str) -> str:
+        """As the reference spells it, where only one of its classes fits."""
+        return label if label in self.labels else self._spellings.get(_loosely(label), label)
 
     @property
     def obstacle(self) -> str | None:
