@@ -35,7 +35,7 @@ def mind_classes(results: Results, section: Section, pool: Sequence[str]) -> Non
     is_mended = is_mended and accuracies[other].class_count >= accuracies[leader].class_count
     rival = other if is_mended and other in rivals else max(rivals, key=share)
     text = (
-        f"{leader} has the best {section.metrics[section.rank_by].label}, which cannot see labels, but only "
+        f"{section.metrics[section.rank_by].label} cannot see labels. It favours {leader}, but only "
         f"{share(leader):.1%} of its samples show the class that was asked for, against {share(rival):.1%} "
         f"for {rival}. "
     )
