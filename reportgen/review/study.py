@@ -167,7 +167,7 @@ def write_study(
     (settings,) = plan.sections
     assert isinstance(settings, Settings)
     with whole_pictures_only(), cache_scope(settings):
-        inputs = open_inputs(settings, plan.seeds, resolve_device(plan.device))
+        inputs = open_inputs(settings, plan.seeds, resolve_device(plan.device), with_clip=False)
         sets = [(name, inputs.draws[name][0]) for name in names] + [("the reference", inputs.reference)] * (
             ask == "real"
         )

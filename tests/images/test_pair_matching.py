@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -88,3 +89,12 @@ def test_names_that_all_pair_are_never_overruled():
     names = [f"{n}.png" for n in range(12)]
     found = match(entries(names), entries(names, sorted(range(12), key=str)))
     assert found.partners == {n: n for n in range(12)}
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_films_frames_show_whether_their_samples_count_from_0(shift):
+    start, end = pictures(2)
+    frames = [outline_of((start * (1 - part) + end * part).astype(np.uint8)) for part in np.linspace(0, 1, 13)]
+    reference = [Entry(n, f"{n + 1}.png", None, None, outline=frames[n + 1]) for n in range(12)]
+    samples = [Entry(n, f"{n}.png", None, None, outline=frames[n + shift]) for n in range(12)]
+    assert match(reference, samples).partners == {own + shift - 1: own for own in range(1 - shift, 12)}

@@ -176,7 +176,7 @@ def test_a_subset_keeps_each_picture_with_its_prompt(colour_clip):
 
 
 @pytest.mark.usefixtures("colour_clip")
-def test_a_list_in_the_plan_is_verified_and_measured_again():
+def test_a_list_in_the_plan_serves_verify_and_a_study_that_loads_no_clip(monkeypatch):
     reportgen.images(
         write_folder("real", pictures(30)),
         write_folder("made", walls(COLOURS)),
@@ -187,6 +187,9 @@ def test_a_list_in_the_plan_is_verified_and_measured_again():
     )
     found = verify(Path("report"), recompute=True)
     assert (found.missing, found.differences) == ([], [])
+    monkeypatch.setattr(opening, "_added_clip", lambda *_: pytest.fail("CLIP was loaded"))
+    reportgen.study("report", out="study", trials=4)
+    assert list(Path("study").glob("*.html"))
 
 
 def test_a_file_is_not_sampled_as_a_generators_prompt():

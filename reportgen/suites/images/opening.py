@@ -121,7 +121,9 @@ def _terms(settings: Settings, sets: dict[Source, GivenSet]) -> SectionTerms:
     return SectionTerms(settings.prompts.prompts if settings.prompts else None, names, reference)
 
 
-def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE) -> SectionInputs:
+def open_inputs(
+    settings: Settings, seeds: Sequence[int], device: str, team: Team = ALONE, *, with_clip: bool = True
+) -> SectionInputs:
     sets = open_sets(settings)
     opened = list(sets.values())
     draws = {candidate.name: [sets[source] for source in candidate.path] for candidate in settings.candidates}
@@ -133,7 +135,7 @@ def open_inputs(settings: Settings, seeds: Sequence[int], device: str, team: Tea
         raise InputError(f"{bare[0]} holds no pictures, so it cannot serve {len(encoders)} encoders; name only its own")
     if not has_pictures:
         _check_statistics_agree(opened)
-    added_clip = _added_clip(settings, encoders)
+    added_clip = _added_clip(settings, encoders) if with_clip else None
     terms = _terms(settings, sets)
     samplers = {name: Sampler(generator, device, terms) for name, generator in generators.items()}
     most = FIRST_ROUND if settings.find_best and team.size == 1 else None

@@ -7,12 +7,13 @@ import numpy as np
 
 from reportgen.core.text import listed
 from reportgen.suites.images.paired.joining import NONE, Join
-from reportgen.suites.images.paired.matching import BY_POSITION, LEAST_ALIGNMENT, LEAST_JUDGED
+from reportgen.suites.images.paired.matching import BY_POSITION, LEAST_JUDGED
 from reportgen.suites.images.paired.sets import PairedSets
 from reportgen.suites.recorder import Recorder
 
 UNPAIRED = "unpaired"
 _NAMED = 3
+_LEAST_ALIGNMENT = 0.75
 
 
 def check_pairs(paired: PairedSets, recorder: Recorder) -> None:
@@ -65,7 +66,7 @@ def _doubts(join: Join, samples: int) -> Mapping[str, str]:
     if count and join.rule == BY_POSITION and samples != len(join.partner):
         caution = "Arrays of unequal length are paired from the start, and a gap would misalign every later pair: {}."
         doubts[caution] = f"{samples:,} for {len(join.partner):,}"
-    if count >= LEAST_JUDGED and join.alignment < LEAST_ALIGNMENT:
+    if count >= LEAST_JUDGED and join.alignment < _LEAST_ALIGNMENT:
         caution = "The pairs may be misaligned, since samples look about as much like other reference pictures as like "
         doubts[caution + "their own: {}."] = f"paired {join.rule}"
     if identical := int(join.is_identical.sum()):

@@ -19,8 +19,7 @@ _EXTENSION = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(SUFFIXES)))})(?=$|
 _WORD = re.compile(r"x\d+|\d+|(?:(?!x\d)[^\W\d_])+")
 """A scale such as the x4 of `0801x4`, a number, or letters."""
 _PROBES, _JUDGED = 200, 1000
-LEAST_ALIGNMENT, LEAST_JUDGED = 0.75, 8
-_CLEAR_ALIGNMENT = 0.9
+LEAST_JUDGED, _CLEAR_ALIGNMENT = 8, 0.9
 
 Partners = dict[int, int]
 """From a reference picture's position to its sample's."""
@@ -47,9 +46,17 @@ def alignment(pairs: Iterable[tuple[Entry, Entry]]) -> float:
     readable = spread([pair for pair in pairs if not (pair[0].problem or pair[1].problem)], _JUDGED)
     if len(readable) < 2:
         return 0.5
-    real, made = (normalised(stacked([entry.outline for entry in side])) for side in zip(*readable, strict=True))
-    own, other = np.vecdot(made, real), np.vecdot(made, np.roll(real, len(real) // 2, axis=0))
-    return float(np.mean(np.sign(own - other)) + 1) / 2
+    real, made = map(_outlines, zip(*readable, strict=True))
+    return _nearer(made, real, np.roll(real, len(real) // 2, axis=0))
+
+
+def _outlines(entries: Sequence[Entry]) -> np.ndarray:
+    return normalised(stacked([entry.outline for entry in entries]))
+
+
+def _nearer(made: np.ndarray, own: np.ndarray, other: np.ndarray) -> float:
+    """The share of rows that are more like their `own` than the `other`."""
+    return float(np.mean(np.sign(np.vecdot(made, own) - np.vecdot(made, other))) + 1) / 2
 
 
 def _has_names(entries: Sequence[Entry]) -> bool:
@@ -188,8 +195,6 @@ def _by_count(reference: Sequence[Entry], samples: Sequence[Entry], named: Match
     """
     if len(named.partners) == len(samples) or len(samples) < LEAST_JUDGED:
         return None
-    if len(named.partners) >= LEAST_JUDGED and _likeness(reference, samples, named) >= LEAST_ALIGNMENT:
-        return None
     numbers = _numbers([entry.name for entry in samples])
     if not numbers or (min(numbers.values()), max(numbers.values())) not in ((0, len(samples) - 1), (1, len(samples))):
         return None
@@ -197,4 +202,14 @@ def _by_count(reference: Sequence[Entry], samples: Sequence[Entry], named: Match
     partners, rule = _files_with_array(reference, [samples[own] for own in order])
     way = Match({at: order[own] for at, own in partners.items()}, f"as an array, since its files only count up: {rule}")
     is_better = len(partners) > max(len(named.partners), LEAST_JUDGED - 1)
-    return way if is_better and _likeness(reference, samples, way) >= _CLEAR_ALIGNMENT else None
+    if not is_better or _likeness(reference, samples, way) < _CLEAR_ALIGNMENT:
+        return None
+    # Neighbouring frames of a film look alike, so the two ways meet head to head.
+    namesakes = {own: at for at, own in named.partners.items()}
+    trials = [
+        (samples[own], reference[at], reference[namesakes[own]])
+        for at, own in sorted(way.partners.items())
+        if namesakes.get(own, at) != at
+    ]
+    trials = spread([trial for trial in trials if not any(entry.problem for entry in trial)], _JUDGED)
+    return way if not trials or _nearer(*map(_outlines, zip(*trials, strict=True))) >= _CLEAR_ALIGNMENT else None
