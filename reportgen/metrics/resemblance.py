@@ -63,6 +63,8 @@ _BLOCK = 1024
 """So that a block's products stay in the processor's cache."""
 _FREQUENCIES, _SHORTLIST = 7, 64
 """Only the outlines most like a picture in their lowest frequencies are compared cell by cell."""
+_STRANGERS = 512
+"""A plain picture resembles much. Where a set is too small to show that, so many outlines of nothing do."""
 _STANDS_OUT = 0.7
 """A copy lies less than this fraction as far from its original as from the next ten."""
 _STANDS_OUT_IN_PART = 0.5
@@ -97,7 +99,7 @@ def _turn_back(pictures: np.ndarray, degrees: float) -> np.ndarray:
 def _laid_over(pictures: np.ndarray, views: Sequence[_View], side: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each view: the cells that it compares, and unit rows of zero mean, as flips × pictures × cells."""
     # Half the side is still finer than the cells, and a quarter of the work.
-    pictures = np.mean([pictures[:, y::2, x::2] for y, x in product((0, 1), repeat=2)], axis=0, dtype=np.float32)
+    pictures = np.stack([pictures[:, y::2, x::2] for y, x in product((0, 1), repeat=2)]).sum(0, np.float32) / 4
     flipped = np.stack([pictures, pictures[:, :, ::-1]])
     for degrees, alike in groupby(views, lambda view: view.degrees):
         upright, filled = _turn_back(flipped, degrees), _turn_back(np.ones_like(flipped[0, 0]), degrees)
@@ -163,16 +165,34 @@ def _shortlists(laid: Sequence[tuple[np.ndarray, np.ndarray]], outlines: np.ndar
     return places
 
 
-def _best_correlations(pictures: np.ndarray, outlines: np.ndarray, views: Sequence[_View], count: int) -> np.ndarray:
-    """Each grey square's correlations with the `count` outlines most like it, highest first."""
-    laid = list(_laid_over(pictures, views, math.isqrt(outlines.shape[1])))
+def _correlations(laid: Sequence[tuple[np.ndarray, np.ndarray]], outlines: np.ndarray) -> np.ndarray:
+    """Each picture's correlations with its shortlist, in the best view of each, highest first."""
     near = outlines[_shortlists(laid, outlines)].astype(np.float32)
     near -= near.mean(axis=2, keepdims=True)
     masks = np.stack([mask for mask, unit in laid for _ in unit], axis=1)
     spread = np.sqrt(np.maximum((near * near) @ masks - (near @ masks) ** 2 / masks.sum(axis=0), 1))
     found = (near @ np.concatenate([unit for _, unit in laid]).transpose(1, 2, 0) / spread).max(axis=2)
-    found = np.hstack([found, np.full((len(pictures), count), _UNRELATED, np.float32)])
-    return np.sort(found, axis=1)[:, : -count - 1 : -1].clip(max=1)
+    return -np.sort(-found, axis=1)
+
+
+@functools.cache
+def _strangers(side: int) -> np.ndarray:
+    """Seeded outlines of nothing, whose contrast falls with frequency as that of photographs does."""
+    frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(2 * side)] * 2))
+    noise = np.fft.fft2(np.random.default_rng(0).normal(size=(_STRANGERS, 2 * side, 2 * side)))
+    fields = np.fft.ifft2(noise / np.maximum(frequency, 0.5 / side) ** 2).real
+    return fields[:, :side, :side].reshape(_STRANGERS, -1).astype(np.float32)
+
+
+def _best_correlations(pictures: np.ndarray, outlines: np.ndarray, views: Sequence[_View], count: int) -> np.ndarray:
+    """Each grey square's correlations with the `count` outlines most like it, highest first."""
+    side = math.isqrt(outlines.shape[1])
+    laid = list(_laid_over(pictures, views, side))
+    found = _correlations(laid, outlines)
+    others = [found[:, 1:], np.full((len(pictures), count), _UNRELATED, np.float32)]
+    if len(outlines) < _STRANGERS and count > 2:
+        others.append(_correlations(laid, _strangers(side)))
+    return np.hstack([found[:, :1], -np.sort(-np.hstack(others), axis=1)[:, : count - 1]]).clip(max=1)
 
 
 def _stands_out(correlations: np.ndarray, ratio: float) -> np.ndarray:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from reportgen.core.errors import InputError
 from reportgen.core.files import write_text
+from reportgen.core.names import short_names
 from reportgen.core.results import EXPLORER_BYTES, EXPLORER_CAP, CandidateRecord, Results, Section, View
 from reportgen.report.markdown import join, markup
 
@@ -88,9 +89,11 @@ class Explorer:
                     sizes[path.stem] = self._script(section, path.stem, self._read(section, path.name))
                 elif path.suffix in (".webp", ".jpg"):
                     self._copy(section, path.name)
+        short = short_names(record.name for record in section.candidates)
         candidates = [
             held.model_dump(exclude={"preview", "views", "columns"})
             | record.model_dump(include={"name", "params", "series"})
+            | {"short": short[record.name]}
             | {"bytes": sizes.get(held.stem, 0), "has_details": f"{held.stem}-details" in sizes}
             for record in sorted(section.candidates, key=_along_the_sweep)
             if (held := section.samples.get(record.name))

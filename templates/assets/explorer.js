@@ -210,7 +210,7 @@
     const labelled = (text, name, choices, value) => make("label", {}, `${text} `, offer(make("select", { name }), choices, value));
     const drawControls = () => {
       const focused = [...form.elements].indexOf(document.activeElement);
-      const names = candidates.map(({ name }) => [name]);
+      const names = candidates.map(({ name, short }) => [name, short]);
       const slots = [...chosen.map(({ name }) => name), ""].slice(0, Math.min(MOST_BESIDE, candidates.length));
       const pickers = slots.map((name, at) => labelled(at ? "Beside" : "Candidate", "candidate", at ? [["", name ? "Remove" : "Add…"], ...names] : names, name));
       part(".rg-pickers").replaceChildren(...pickers);
@@ -256,7 +256,7 @@
       waiting.clear();
       root.style.setProperty("--sets", chosen.length);
       root.classList.toggle("rg-beside", chosen.length > 1);
-      part(".rg-heads").replaceChildren(...chosen.map(({ name }) => make("span", { title: name }, name)));
+      part(".rg-heads").replaceChildren(...chosen.map(({ name, short }) => make("span", { title: name }, short)));
       tiles.replaceChildren();
       extend();
       tiles.querySelector("button")?.setAttribute("tabindex", 0);

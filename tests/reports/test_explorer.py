@@ -93,6 +93,13 @@ def test_the_guards_shortlist_finds_copies_among_thousands():
     assert resemblance.resembles(np.stack(strangers), outlines).mean() < 0.1
 
 
+def test_few_plain_pictures_pass_for_copies_of_a_small_set():
+    plain = [grey_square(cells, 64) for cells in np.random.default_rng(0).integers(0, 256, (203, 3, 3), np.uint8)]
+    found = resemblance.resembles(np.stack(plain), stacked([outline_of(picture) for picture in plain[:3]]))
+    assert found[:3].all()
+    assert found[3:].mean() < 0.1
+
+
 @settings(max_examples=3)
 @given(st.sampled_from(sorted(EDITS)), st.sampled_from(["reference", "training", "holdout"]))
 def test_a_lone_copy_keeps_its_row_and_reaches_no_file(edit, role):
