@@ -80,6 +80,7 @@ def _choose_ranking_metrics(plan: Plan, results: Results) -> None:
             pool = decision.qualified or decision.contenders
             theirs = [found for name in pool for found in results.select(name, section=section.name)]
             section.rank_by = settings[section.name].fair_ranking_metric(theirs)
+            settings[section.name].reconsider_ranking(results, section, pool)
 
 
 def share_plan(plan: Plan) -> bool:

@@ -20,7 +20,7 @@ from reportgen.core.errors import suggest
 from reportgen.core.gates import Gate
 from reportgen.core.models import OneOrMore, PlanModel, annotation_parts, as_list
 from reportgen.core.params import Value, as_value, name_of, sorted_by_value
-from reportgen.core.results import CandidateRecord, Measurement, Origin
+from reportgen.core.results import CandidateRecord, Measurement, Origin, Results, Section
 from reportgen.inputs.sources import Source
 from reportgen.suites import suite_named
 from reportgen.suites.metric import Metric
@@ -253,6 +253,9 @@ class SuiteSettings(PlanModel):
     def fair_ranking_metric(self, measurements: Sequence[Measurement]) -> str:
         """The ranking metric, or another where the measurements show that the default would be unfair."""
         return self.ranking_metric()
+
+    def reconsider_ranking(self, results: Results, section: Section, pool: Sequence[str]) -> None:
+        """May change the section's `rank_by`, or add a caution, where the first of `pool` is a poor choice."""
 
     def judged(self) -> list[CandidateRecord]:
         """Whom the gates apply to."""

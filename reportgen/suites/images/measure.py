@@ -102,7 +102,8 @@ def _is_new_draw(name: str, samples: EncodedSet, checks: Checks, *, by_looks: bo
 
 def _record_task(name: str, context: Context, recorder: Recorder) -> None:
     entries, reference = context.samples.entries, context.real.reference
-    labels = {entry.label for entry in entries}
+    label_of = context.real.labelled(context.samples).label_of if reference else lambda entry: entry.label
+    labels = set(map(label_of, entries))
     real_labels = {entry.label for entry in reference.whole} - {None} if reference else set()
     if context.real.settings.paired:
         recorder.task(name, "image-to-image")

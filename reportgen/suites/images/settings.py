@@ -20,7 +20,7 @@ from pydantic import (
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.models import OneOrMore, PlanModel, as_list, plain_key
 from reportgen.core.params import name_of
-from reportgen.core.results import MODEL_ORIGINS, Check, Measurement
+from reportgen.core.results import MODEL_ORIGINS, Check, Measurement, Results, Section
 from reportgen.inputs.code import Code
 from reportgen.inputs.pixel_ranges import StatedRange
 from reportgen.inputs.prompt_files import PromptSource
@@ -29,8 +29,10 @@ from reportgen.inputs.sources import Source
 from reportgen.metrics.pairs import Radii
 from reportgen.networks.encoders import DEFAULT, known_encoder
 from reportgen.networks.preprocessing import Protocol
+from reportgen.suites.images.classes.ranking import mind_classes
 from reportgen.suites.images.generator_settings import Generator
 from reportgen.suites.images.own_metrics import OwnMetric
+from reportgen.suites.images.votes.files import anonymous
 from reportgen.suites.metric import Metric
 from reportgen.suites.settings import Candidate, SuiteSettings
 
@@ -222,6 +224,11 @@ class Settings(SuiteSettings, _ListsMetrics):
         own["anyOf"] = [{"required": [key]} for key in ("candidates", "sweep")]
         return schema
 
+    @field_validator("votes")
+    @classmethod
+    def _name_no_rater(cls, sources: list[Source]) -> list[Source]:
+        return anonymous(sources)
+
     @field_validator("metrics", mode="before")
     @classmethod
     def _split_metrics(cls, written: Any) -> list[Any]:
@@ -369,6 +376,10 @@ class Settings(SuiteSettings, _ListsMetrics):
         )
         is_unfair = not (self.rank_by or self.paired) and are_unequal(sizes.values()) and sizes.keys() <= kids.keys()
         return "kid" if is_unfair else self.ranking_metric()
+
+    def reconsider_ranking(self, results: Results, section: Section, pool: Sequence[str]) -> None:
+        if not self.rank_by:
+            mind_classes(results, section, pool)
 
     def measuring_keys(self) -> dict[str, Any]:
         wanted, named = self.wanted_metrics(), self.named_metrics()
