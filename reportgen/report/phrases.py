@@ -26,9 +26,9 @@ _LIKENESS = Scale("more closely", "less closely")
 PHRASES: dict[tuple[str, str], tuple[str, Scale]] = {
     ("images", "preferred"): ("wins people's votes {}", _OFTEN),
     ("images", "psnr"): ("rebuilds the originals {}", _LIKENESS),
+    ("images", "class_accuracy"): ("draws the class asked for {}", _OFTEN),
     ("images", "recall"): ("covers {} of the real variety", _AMOUNT),
     ("images", "precision"): ("makes realistic pictures {}", _OFTEN),
-    ("images", "class_accuracy"): ("draws the class asked for {}", _OFTEN),
     ("images", "clip_score"): ("follows its prompts {}", _LIKENESS),
     ("images", "fooled"): ("passes for real with people {}", _OFTEN),
     ("images", "near_copies"): ("nearly copies a training picture {}", _OFTEN),

@@ -160,9 +160,9 @@ class SectionTables:
     def headlines(self) -> list[Column]:
         first: dict[str, str | None] = {}
         for key, encoder in self.columns:
-            if self.section.metrics[key].headline:
+            if self.section.metrics[key].headline or key == self.section.rank_by:
                 first.setdefault(key, encoder)
-        return list(first.items()) or self.columns[:5]
+        return list(first.items()) if any(self.section.metrics[key].headline for key in first) else self.columns[:5]
 
     def _find(self, name: str, column: Column) -> Measurement | None:
         return next(self.results.select(name, *column, self.section.name), None)

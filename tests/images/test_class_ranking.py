@@ -1,5 +1,7 @@
 """FID cannot see labels, so a model that often draws the wrong class must not win on it unremarked."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -32,6 +34,12 @@ def test_the_accurate_model_wins_unless_the_plan_says_otherwise(keys, choice, ca
     assert (decide_all(results)[0].choice, results.exit_status) == (choice, 0)
     said = [text for text in results.sections[0].cautions if "only 40.0% of its samples" in text]
     assert [caution in text and "100.0% for right" in text for text in said] == [True] * bool(caution)
+
+
+def test_the_brief_leads_with_the_reason():
+    measure(*rivals(), metrics=None, gates="fid <= 99", out="report")
+    brief = Path("report/docs/index.md").read_text(encoding="utf-8")
+    assert "it draws the class asked for 2.5 times as often" in brief and "| Class FID" in brief
 
 
 def test_accuracy_does_not_make_up_for_poor_pictures_or_missing_classes():
