@@ -67,7 +67,7 @@ def find_inputs(results: Results, project: Path | None, folders: Sequence[Path])
             yield from (Path(f"{path}{choice}") for path in [*found, *[folder] * (folder.resolve().name == name)])
 
     for section in results.sections:
-        written = next((keys for keys in results.plan.get(section.suite, ()) if keys.get("name") == section.name), {})
+        written = {keys.get("name"): keys for keys in results.plan.get(section.suite, ())}.get(section.name, {})
         for record in section.inputs:
             # The saved plan itself holds a list of prompts.
             if record.label.startswith(TORCHVISION) or digest_of(written.get(record.key)) == record.sha256:

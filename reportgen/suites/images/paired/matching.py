@@ -206,10 +206,10 @@ def _by_count(reference: Sequence[Entry], samples: Sequence[Entry], named: Match
         return None
     # Neighbouring frames of a film look alike, so the two ways meet head to head.
     namesakes = {own: at for at, own in named.partners.items()}
-    trials = [
+    disputed = [
         (samples[own], reference[at], reference[namesakes[own]])
         for at, own in sorted(way.partners.items())
         if namesakes.get(own, at) != at
     ]
-    trials = spread([trial for trial in trials if not any(entry.problem for entry in trial)], _JUDGED)
+    trials = spread([trial for trial in disputed if not any(entry.problem for entry in trial)], _JUDGED)
     return way if not trials or _nearer(*map(_outlines, zip(*trials, strict=True))) >= _CLEAR_ALIGNMENT else None
