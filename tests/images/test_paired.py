@@ -211,3 +211,12 @@ def test_lpips_on_a_gpu_is_that_of_the_cpu():
 def test_a_trimmed_reconstruction_is_not_told_to_resize_its_reference():
     with pytest.raises(InputError, match="crop the reference as the model's loader did"):
         measure(REAL, {"made": MADE[:, :22, :22]})
+
+
+def test_several_scales_in_one_folder_are_told_to_choose_one():
+    write_folder("real", REAL[:3])
+    for path in sorted(write_folder("made", MADE[:3]).iterdir()):
+        path.with_stem(f"{path.stem}x2").write_bytes(path.read_bytes())
+        path.rename(path.with_stem(f"{path.stem}x4"))
+    with pytest.raises(InputError, match="choose one kind with a quoted glob"):
+        measure("real", {"made": "made"})

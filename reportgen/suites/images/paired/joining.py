@@ -72,7 +72,9 @@ def _obstacle(
     if partners:
         return "no pair is readable"
     if rule == BY_NAME:
-        return f"no sample has the name of one reference picture (such as {samples[0].name}, and {reference[0].name})"
+        cause = f"no sample has the name of one reference picture (such as {samples[0].name}, and {reference[0].name})"
+        advice = "; if each picture has several, choose one kind with a quoted glob such as 'out/*x4.png'"
+        return cause + advice * (len(samples) >= 2 * len(reference))
     return (
         f"files and an array pair by position, but there are {len(samples):,} samples for {len(reference):,} pictures"
     )
