@@ -204,12 +204,17 @@ def _describe(error: ErrorDetails, model: type[Plan]) -> Iterator[str]:
 
 def _add_gates(sections: Sequence[SuiteSettings], gates: Any) -> Iterator[str]:
     for written in gates if isinstance(gates, list | tuple) else [gates] * bool(gates):
-        refusals = []
+        refusals, takers = [], []
         for section in sections:
             try:
-                section.gates += section.read_gates([written], section.catalog)
+                takers += [(section, gate) for gate in section.read_gates([written], section.catalog)]
             except ValueError as error:
                 refusals.append(str(error))
+        # Suites share keys such as psnr. One that cannot measure it leaves the gate to those that can.
+        able = {section.suite for section, gate in takers if not section.obstacle(section.catalog[gate.metric])}
+        for section, gate in takers:
+            if section.suite in able or not able:
+                section.gates += [gate]
         if sections and len(refusals) == len(sections):
             yield f"--gate: {refusals[0]}"
     for section in sections if gates else ():
