@@ -1,5 +1,6 @@
 """CLIP features of prompts."""
 
+import html
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,13 +17,17 @@ from reportgen.networks.weights import hub_file
 
 
 def _tokenized(encoder: Encoder, prompts: Sequence[str]) -> list[Any]:
+    import ftfy
+
     if "tokenizer" not in encoder.loaded:
         tokenizers = import_optional("tokenizers", "clip_score")
         tokenizer = tokenizers.Tokenizer.from_file(str(hub_file(encoder.repository, "tokenizer.json")))
         tokenizer.no_padding()
         tokenizer.enable_truncation(encoder.text_length)
         encoder.loaded["tokenizer"] = tokenizer
-    return encoder.loaded["tokenizer"].encode_batch_fast(list(prompts))
+    # CLIP was trained on text that was cleaned like this, so it knows no curly quotes.
+    cleaned = [html.unescape(html.unescape(ftfy.fix_text(prompt))) for prompt in prompts]
+    return encoder.loaded["tokenizer"].encode_batch_fast(cleaned)
 
 
 def cut_prompts(encoder: Encoder, prompts: Sequence[str]) -> list[bool]:

@@ -59,6 +59,9 @@ def _remedy(results: Results, section: Section, question: str) -> Markup:
     has_training = any(given.key.startswith("training") for given in section.inputs)
     if (section.suite, question) == ("images", "memorization") and has_training:
         return Markup("Name `near_copies` in `--metrics`, and give `--holdout` beside `--training`.")
+    has_prompts = any(candidate.task == "text-to-image" for candidate in section.candidates)
+    if question == "utility" and has_prompts and not any(results.select(metric="clip_score", section=section.name)):
+        return Markup("The pictures have prompts: add `--metrics fid,clip_score`, or `clip_score` under `metrics`.")
     if (section.suite, question) == ("coverage", "provenance"):
         return Markup(_NO_PICTURES)
     if known := _REMEDIES.get((section.suite, question), _IN_ANY_SUITE.get(question)):

@@ -30,4 +30,8 @@ def test_both_towers_and_the_score_match_open_clip():
     assert texts == pytest.approx(their_texts.numpy(), abs=1e-4)
     assert (clip_score(features, texts[:2]) > clip_score(features, texts[1::-1]) + 3).all()
     assert cut_prompts(encoder, PROMPTS) == [False, False, False, False, True]
+    pasted = ["a dog\u2019s \u201cOPEN\u201d sign", "salt &amp; pepper", "\ufb01ve cafÃ©s"]
+    with torch.no_grad():
+        expected = peer.encode_text(open_clip.tokenize(pasted)).numpy()
+    assert prompt_features(encoder, pasted, "cpu") == pytest.approx(expected, abs=1e-4)
     assert np.array_equal(prompt_features(encoder, PROMPTS[::-1], "cpu"), texts[::-1])

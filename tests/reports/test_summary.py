@@ -118,6 +118,8 @@ def test_each_open_question_names_the_input_that_would_answer_it():
     assert list(remedies) == ["memorization", "utility", "provenance"]
     assert all(word in remedies["memorization"] for word in ("--training", "--holdout"))
     assert all(word in remedies["utility"] for word in ("labels", "--prompts", "--paired", "--votes"))
+    results.sections[0].candidates[0].task = "text-to-image"
+    assert "--metrics fid,clip_score" in gaps(results, decisions_of(results))[1].remedy
 
 
 def test_long_names_keep_the_part_that_differs():
