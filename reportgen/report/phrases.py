@@ -22,11 +22,13 @@ _OFTEN = Scale("more often", "less often", "{} as often", "{} of the time")
 _COUNT = Scale("more", "fewer", alone="{}")
 _DISTANCE = Scale("further from", "closer to")
 _LIKENESS = Scale("more closely", "less closely")
+_SSIM = replace(_LIKENESS, alone="with a likeness of {} out of 1")
 
 PHRASES: dict[tuple[str, str], tuple[str, Scale]] = {
     ("images", "preferred"): ("wins people's votes {}", _OFTEN),
     ("images", "psnr"): ("rebuilds the originals {}", _LIKENESS),
     ("images", "class_accuracy"): ("draws the class asked for {}", _OFTEN),
+    ("images", "ssim"): ("keeps the originals' structure {}", _SSIM),
     ("images", "recall"): ("covers {} of the real variety", _AMOUNT),
     ("images", "precision"): ("makes realistic pictures {}", _OFTEN),
     ("images", "clip_score"): ("follows its prompts {}", _LIKENESS),
@@ -47,7 +49,7 @@ PHRASES: dict[tuple[str, str], tuple[str, Scale]] = {
     ("gallery", "sources"): ("holds {} different pictures", _COUNT),
     ("gallery", "content"): ("shows what was asked for in {} of its files", _COUNT),
     ("gallery", "licensed"): ("has a licence and an author for {} of its files", _COUNT),
-    ("synthesis", "ssim"): ("rebuilds the target {}", replace(_LIKENESS, alone="with a likeness of {} out of 1")),
+    ("synthesis", "ssim"): ("rebuilds the target {}", _SSIM),
     ("synthesis", "target_probability"): ("convinces the digit classifier {}", Scale("more", "less")),
 }
 """By suite and metric, the most telling first. Each follows a candidate's name."""
