@@ -81,7 +81,13 @@ def failures(results: Results) -> list[tuple[str, str, str, str]]:
 def samples_link(section: Section, verdict: Verdict) -> Markup:
     """To the samples behind a missed gate or a hold. Where no single sample is at fault, to all of the candidate's."""
     key = gate.metric if (gate := section.gate(verdict.gate)) else verdict.gate
-    if verdict.status != "unmeasured" and (address := explorer_link(section, verdict.candidate, key)):
+    # A view holds what is bad by the metric, which is not what misses a gate that asks for the opposite.
+    is_reversed = gate and gate.operator[0] == ("<" if section.metrics[key].better == "higher" else ">")
+    if (
+        verdict.status != "unmeasured"
+        and not is_reversed
+        and (address := explorer_link(section, verdict.candidate, key))
+    ):
         is_flag = section.samples[verdict.candidate].views[key].flag
         return markup("[{}]({})", "See the samples at fault" if is_flag else "See its worst samples", address)
     address = explorer_link(section, verdict.candidate)

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import reportgen
 from reportgen.core.decisions import decide_all
+from reportgen.report.brief import samples_link
 from tests.reports.screens import HEIGHT, SCREENS, assert_first_screen_decides
 from tests.support import pictures, write_project
 
@@ -124,3 +125,13 @@ def test_templates_that_know_only_the_earlier_frame_lose_nothing(cli):
     cli("run")
     page = Path("report/docs/images.md").read_text()
     assert all(text in page for text in ("# Ours", "## The samples", "## Realism against variety"))
+
+
+@pytest.mark.parametrize(
+    ("gate", "words"), [("duplicates <= 1%", "See the samples at fault"), ("duplicates >= 90%", "See its samples")]
+)
+def test_a_failed_gate_links_to_flagged_samples_only_where_they_are_its_cause(gate, words):
+    repeated = np.concatenate([pictures(20, 1)] * 2)
+    results = reportgen.images(pictures(40), repeated, encoders="pixels", gates=gate, site=False)
+    (verdict,) = results.verdicts
+    assert samples_link(results.sections[0], verdict).startswith(f"[{words}](images.samples.md?")
