@@ -48,6 +48,8 @@ class Cell(NamedTuple):
     error: float | None
     n: int | None
     draws: int = 0
+    is_rounded: bool = False
+    """It comes from features in mixed precision."""
 
 
 def _places(value: float, digits: int) -> int:
@@ -195,6 +197,9 @@ def _basis(columns: Sequence[Column], models: Sequence[Model]) -> str:
         which = f" ({listed(list(by_metric))})" * (set(by_metric) != metrics and len(sizes) > 1)
         parts.append(f"n = {size}{whose}{which}")
     encoders = listed(list(dict.fromkeys(column.encoder for column, *_ in measured if column.encoder)))
+    for encoder in dict.fromkeys(column.encoder for column, _, cell in measured if cell.is_rounded):
+        names = list(dict.fromkeys(name for c, name, cell in measured if c.encoder == encoder and cell.is_rounded))
+        parts.append(f"{encoder} in mixed precision" + f" for {listed(names, most=6)}" * (set(names) != everyone))
     return "; ".join([f"measured with {encoders}"] * bool(encoders) + parts or ["quoted values only"]) + "."
 
 
@@ -270,7 +275,8 @@ def _columns(dataset: Dataset, metrics: Sequence[str], candidates: Sequence[str]
             (encoder, found.substitute, found.metric, about.version, n),
             Column(dataset, encoder, found.metric, about, n, found.substitute),
         )
-        model, cell = Model(found.candidate), Cell(value, found.standard_error, found.n, len(found.draws))
+        model = Model(found.candidate)
+        cell = Cell(value, found.standard_error, found.n, len(found.draws), bool(found.rounding))
         earlier, place = column.cells.setdefault(model, cell), first_report.setdefault((column, model), report)
         # Another order of the same samples moves the last digits.
         if earlier.n != cell.n or not math.isclose(earlier.value, cell.value, rel_tol=1e-6, abs_tol=1e-9):

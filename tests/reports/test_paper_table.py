@@ -99,6 +99,13 @@ def test_another_n_or_version_gets_its_own_column():
     assert shown(results({"a": 5.0}), results({"a": 4.0}, about("FID", version="2")))["a"] == ["5.00", "4.00"]
 
 
+def test_the_notes_say_whose_values_come_from_mixed_precision():
+    exact, fast = results({"a": 1.0}), results({"b": 2.0}, rounding=0.01)
+    assert "mixed" not in table_markdown(paper_table({"exact": exact}))
+    assert "net in mixed precision." in table_markdown(paper_table({"fast": fast}))
+    assert "net in mixed precision for b." in table_markdown(paper_table({"exact": exact, "fast": fast}))
+
+
 def test_reports_join_only_where_their_numbers_compare(cli):
     first, second = measure("one", {"z": 3, "a": 1}), measure("two", {"a": 1, "m": 2})
     rows = list(csv.DictReader(io.StringIO(cli("table", "one", "two", "--format", "csv").stdout)))
