@@ -22,24 +22,28 @@ LIMITED_KINDS = ("networks", "features", "samples", "arrays", "sections")
 USES_TABLE = "CREATE TABLE IF NOT EXISTS uses (picture TEXT PRIMARY KEY, at REAL) WITHOUT ROWID"
 """Beside an encoder's features: when each was last used."""
 _VARIABLE, _DEFAULT = "REPORTGEN_CACHE_LIMIT", "20 GB"
-_OUR_NAMES = re.compile(r"[0-9a-f]{32,}(-\w+)?\.\w+")
+_OUR_NAMES = re.compile(r"\.?[0-9a-f]{32,}(-\w+)?\.\w+")
+"""With a dot first, a file that is being written, or that a killed run left."""
+_SIZE = re.compile(r"\d*\.?\d+\s*(?P<unit>[a-zA-Z]*)")
 _USED_AT = "IFNULL((SELECT at FROM uses WHERE uses.picture = features.picture), 0)"
 
 
 class _Part(NamedTuple):
     used_at: float
     size: float
+    path: Path
     drop: Callable[[], object]
+    """Also drops the file's older parts."""
 
 
 def cache_limit() -> int:
-    written = os.environ.get(_VARIABLE) or _DEFAULT
-    try:
-        if (limit := TypeAdapter(ByteSize).validate_python(written)) and written.strip().isdecimal() and limit < 10**5:
-            raise InputError(f"{_VARIABLE} is '{written}', which lacks a unit; write it like {written.strip()}GB")
-        return int(limit)
-    except ValidationError as error:
-        raise InputError(f"{_VARIABLE} is '{written}'; write a size such as 50GB or 500MB") from error
+    written = os.environ.get(_VARIABLE, "").strip() or _DEFAULT
+    if size := _SIZE.fullmatch(written):  # pydantic reads only the start, and would take 1,5GB for one byte.
+        if not size["unit"] and 0 < float(written) < 10**5:
+            raise InputError(f"{_VARIABLE} is '{written}', which lacks a unit; write it like {written}GB")
+        with suppress(ValidationError):
+            return int(TypeAdapter(ByteSize).validate_python(written))
+    raise InputError(f"{_VARIABLE} is '{written}'; write a size such as 50GB, 1.5GB or 500MB")
 
 
 def _files() -> dict[Path, os.stat_result]:
@@ -62,7 +66,7 @@ def _drop_features(path: Path, used_until: float) -> None:
 
 def _parts(path: Path, stat: os.stat_result) -> list[_Part]:
     """An encoder's one file holds every set that it ever saw. Those used together go together, and the file last."""
-    whole = _Part(stat.st_mtime, stat.st_size, partial(path.unlink, missing_ok=True))
+    whole = _Part(stat.st_mtime, stat.st_size, path, partial(path.unlink, missing_ok=True))
     if path.suffix != ".sqlite":
         return [whole]
     try:
@@ -74,14 +78,14 @@ def _parts(path: Path, stat: os.stat_result) -> list[_Part]:
     except (sqlite3.DatabaseError, ValueError):  # Damaged, or empty.
         return [whole]
     row_size = stat.st_size / sum(count for _, count in groups)
-    parts = [_Part(at, count * row_size, partial(_drop_features, path, at)) for at, count in older]
-    return [*parts, _Part(newest or stat.st_mtime, groups[-1][1] * row_size, whole.drop)]
+    parts = [_Part(at, count * row_size, path, partial(_drop_features, path, at)) for at, count in older]
+    return [*parts, _Part(newest or stat.st_mtime, groups[-1][1] * row_size, path, whole.drop)]
 
 
 def _oldest_run() -> float:
     """When the first of the runs that are still going began. What they have used since, they may need again."""
     starts = [float("inf")]
-    for path in cache_folder("runs").glob("*.lock"):
+    for path in cache_folder("runs").glob("[0-9a-f]" * 32 + ".lock"):  # The folder may hold the user's runs too.
         with suppress(FileNotFoundError):
             try:
                 with FileLock(path, timeout=0):
@@ -96,11 +100,14 @@ def trim_cache(limit: int) -> None:
     files, spared_from = _files(), _oldest_run()
     excess: float = sum(stat.st_size for stat in files.values()) - limit
     parts = (part for path, stat in files.items() if excess > 0 for part in _parts(path, stat))
+    due: dict[Path, _Part] = {}
     for part in sorted(parts, key=lambda part: part.used_at):
         if excess <= 0 or part.used_at >= spared_from:
             break
-        part.drop()
+        due[part.path] = part
         excess -= part.size
+    for part in due.values():  # One pass over a file, however many sets go from it.
+        part.drop()
 
 
 @contextmanager

@@ -17,7 +17,7 @@ _CANNOT_WRITE = tuple(f"SQLITE_{cause}" for cause in ("FULL", "IOERR", "READONLY
 
 
 class CacheDamagedError(InputError):
-    """The cache file was damaged and has been removed. Doing the work again succeeds."""
+    """The cache file is gone, or was damaged and has been removed. Doing the work again succeeds."""
 
 
 class FeatureCache:
@@ -79,7 +79,10 @@ def feature_cache(encoder_key: str) -> Iterator[FeatureCache]:
             finally:
                 cache.save()
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith(_CANNOT_WRITE):
+        cause = getattr(error, "sqlite_errorname", "")
+        if cause == "SQLITE_READONLY_DBMOVED":  # Another run trimmed or cleared the cache.
+            raise CacheDamagedError(f"the feature cache {path} was deleted during the run; run again") from error
+        if cause.startswith(_CANNOT_WRITE):
             advice = "free some space, or set REPORTGEN_CACHE to another folder"
             raise InputError(f"cannot write the feature cache {path}: {error}; {advice}") from error
         path.unlink(missing_ok=True)

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -14,11 +15,15 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import reportgen
-from reportgen.core import parallel
-from reportgen.core.cache import cache_folder, load_arrays, save_arrays, stored_bytes
+from reportgen.core import eviction, parallel
+from reportgen.core.cache import cache_folder, clear_cache, load_arrays, save_arrays, stored_bytes, without_cache
 from reportgen.core.cpu_quota import cpu_quota
 from reportgen.core.eviction import LIMITED_KINDS, trim_cache, using_cache
+from reportgen.inputs.image_sets import open_images
+from reportgen.inputs.sources import Source
 from reportgen.networks import devices, unreachable
+from reportgen.networks.encoders import load_encoder
+from reportgen.networks.extraction import embed
 from reportgen.networks.feature_cache import feature_cache
 from reportgen.networks.weights import WeightsUnavailableError, url_file
 from tests.support import pictures
@@ -114,8 +119,49 @@ def test_a_run_keeps_what_it_uses_until_it_ends(empty_cache, monkeypatch):
     assert size() <= 1000
 
 
-@pytest.mark.parametrize(("written", "cause"), [("lots", "write a size"), ("20", "lacks a unit")])
-def test_a_limit_that_is_no_size_is_refused(cli, monkeypatch, written, cause):
+def test_a_killed_runs_leftovers_go_and_the_users_own_locks_stay(empty_cache):
+    (left := cache_folder("networks") / f".{ENCODER}.onnx").write_bytes(bytes(2000))
+    (theirs := cache_folder("runs") / "poetry.lock").write_text("mine")
+    trim_cache(1000)
+    assert not left.exists() and theirs.read_text() == "mine"
+
+
+def test_many_sets_go_in_one_pass_over_their_file(empty_cache, monkeypatch):
+    for name in "abcd":
+        store_features(name)
+    passes, drop = [], eviction._drop_features
+    monkeypatch.setattr(eviction, "_drop_features", lambda *given: passes.append(drop(*given)))
+    trim_cache(1_500_000)
+    assert [has_features(name) for name in "abcd"] == [False, False, False, True] and len(passes) == 1
+
+
+@pytest.mark.parametrize("delete", [lambda: trim_cache(0), lambda: clear_cache(["features"])])
+def test_features_that_another_run_deletes_are_made_again(empty_cache, delete):
+    pixels, due = load_encoder("pixels"), [delete]
+
+    def interrupted(batch):
+        while due:
+            due.pop()()
+        return pixels.function(batch)
+
+    images = open_images(Source.of(pictures(9)))
+    found = embed(images, "set", replace(pixels, function=interrupted), "cpu").outputs["features"]
+    with without_cache():
+        assert np.array_equal(found, embed(images, "set", pixels, "cpu").outputs["features"])
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("lots", "write a size"),
+        ("1,5GB", "write a size"),
+        ("20,000 MB", "write a size"),
+        ("20", "lacks a unit"),
+        ("1.5", "lacks a unit"),
+        (" 1.5 gb", "1.5 GB"),
+    ],
+)
+def test_a_limit_is_read_whole_or_refused(cli, monkeypatch, written, cause):
     monkeypatch.setenv("REPORTGEN_CACHE_LIMIT", written)
     assert cause in cli("cache").output
 
