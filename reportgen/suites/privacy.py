@@ -1,23 +1,24 @@
 """Keeping private pictures, and copies of them, out of a report. Every picture that a suite saves is checked here."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from reportgen.core.cache import remembered
+from reportgen.core.hashing import array_digest, digest_of
 from reportgen.core.parallel import batched, parallel_map
 from reportgen.inputs.listings import listing_of, pixel_key
 from reportgen.inputs.outlines import grey_square, stacked
 from reportgen.inputs.pictures import Picture
 from reportgen.inputs.samples import ImageSet
-from reportgen.metrics.resemblance import resembles
+from reportgen.metrics.resemblance import Originals
 
 _QUERY_SIDE = 64
-_BATCH = 256
+_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,21 @@ class Guard:
         known = []
         for private in {private.digest: private for private in self._find_sets()}.values():
             entries = [entry for entry in listing_of(private.images, private.digest) if not entry.problem]
-            outlines = stacked(list({entry.outline for entry in entries}))
+            outlines = stacked(sorted({entry.outline for entry in entries}))
             known.append(_Known({entry.key for entry in entries}, outlines, private.share_layouts))
         return known
+
+    @cached_property
+    def _digest(self) -> str:
+        return digest_of([(array_digest(known.outlines), known.share_layouts) for known in self._known])
+
+    @cached_property
+    def _originals(self) -> list[Originals]:
+        return [Originals(outlines, share_layouts=alike) for _, outlines, alike in self._known if len(outlines)]
+
+    @cached_property
+    def _thread_pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
 
     def allows(self, pictures: Sequence[np.ndarray]) -> list[bool]:
         """Whether each picture is neither a private one nor a near copy of one."""
@@ -68,18 +81,24 @@ class Guard:
     def allows_queries(self, queries: Sequence[Query]) -> list[bool]:
         if not queries or not self._known:
             return [True] * len(queries)
+        self._allowed |= {key: False for key, _ in queries if any(key in known.keys for known in self._known)}
         new = {key: square for key, square in queries if key not in self._allowed}
+        if new:
+            squares = list(new.values())
+            found = remembered(["copies", self._digest, list(new)], lambda: {"copies": self._are_copies(squares)})
+            self._allowed |= zip(new, (~found["copies"]).tolist(), strict=True)
+        return [self._allowed[key] for key, _ in queries]
 
-        def judged(batch: list[str]) -> dict[str, bool]:
-            squares = np.stack([new[key] for key in batch])
-            is_copy = np.zeros(len(batch), bool)
-            for known in self._known:
-                is_copy |= [key in known.keys for key in batch]
-                is_copy |= resembles(squares, known.outlines, share_layouts=known.share_layouts)
-            return dict(zip(batch, (~is_copy).tolist(), strict=True))
+    def _are_copies(self, squares: list[np.ndarray]) -> np.ndarray:
+        sets = self._originals
+
+        def judged(batch: list[np.ndarray]) -> np.ndarray:
+            pictures, is_copy = np.stack(batch), np.zeros(len(batch), bool)
+            for originals in sets:
+                if not is_copy.all():
+                    is_copy[~is_copy] = originals.resemble(pictures[~is_copy])
+            return is_copy
 
         # The products are too small to share among threads, so whole batches are.
-        with threadpool_limits(1) if len(new) > _BATCH else nullcontext():
-            for found in parallel_map(judged, batched(new, _BATCH)):
-                self._allowed |= found
-        return [self._allowed[key] for key, _ in queries]
+        with self._thread_pools.limit(limits=1, user_api="blas"):
+            return np.concatenate(list(parallel_map(judged, batched(squares, _BATCH))))

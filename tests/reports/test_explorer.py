@@ -89,13 +89,13 @@ def test_the_guards_shortlist_finds_copies_among_thousands():
     outlines = stacked([outline_of(picture) for picture in private])
     copies = [grey_square(picture, 64) for edit in EDITS.values() for picture in edit(private[::300])]
     strangers = [grey_square(picture, 64) for picture in pictures(100, 1, side=32)]
-    assert resemblance.resembles(np.stack(copies), outlines).all()
-    assert resemblance.resembles(np.stack(strangers), outlines).mean() < 0.1
+    assert resemblance.Originals(outlines).resemble(np.stack(copies)).all()
+    assert resemblance.Originals(outlines).resemble(np.stack(strangers)).mean() < 0.1
 
 
 def test_few_plain_pictures_pass_for_copies_of_a_small_set():
     plain = [grey_square(cells, 64) for cells in np.random.default_rng(0).integers(0, 256, (203, 3, 3), np.uint8)]
-    found = resemblance.resembles(np.stack(plain), stacked([outline_of(picture) for picture in plain[:3]]))
+    found = resemblance.Originals(stacked([outline_of(picture) for picture in plain[:3]])).resemble(np.stack(plain))
     assert found[:3].all()
     assert found[3:].mean() < 0.1
 
