@@ -11,6 +11,7 @@ from reportgen.core.hashing import digest_of
 _REMEMBERED_HOURS = 6
 _LEAST_WAIT_SECONDS = 2
 """What fails at once costs nothing to try again."""
+_HUB_PATIENCE_SECONDS = 30
 
 
 class UnreachableError(OSError):
@@ -36,3 +37,16 @@ def unless_unreachable(address: str, failure: type[Exception] = OSError) -> Iter
         if time.monotonic() - started > _LEAST_WAIT_SECONDS:
             note.touch()
         raise
+
+
+def check_hub_answers(repository: str, file_name: str) -> None:
+    """The hub's client tries a silent hub for seven minutes, and a run that is stopped meanwhile leaves no note."""
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+
+    patience, started = max(_HUB_PATIENCE_SECONDS, constants.HF_HUB_ETAG_TIMEOUT), time.monotonic()
+    with unless_unreachable(constants.ENDPOINT, TimeoutError):
+        try:
+            get_hf_file_metadata(hf_hub_url(repository, file_name), timeout=patience)
+        except Exception as error:  # The download itself reports any failure but silence.
+            if time.monotonic() - started >= patience:
+                raise TimeoutError from error

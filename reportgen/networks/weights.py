@@ -16,7 +16,7 @@ from reportgen.core.progress import log, progress
 from reportgen.core.results import WeightsRecord
 from reportgen.core.watching import Watch
 from reportgen.networks.hub_access import refusal
-from reportgen.networks.unreachable import UnreachableError, unless_unreachable
+from reportgen.networks.unreachable import UnreachableError, check_hub_answers, unless_unreachable
 
 if TYPE_CHECKING:
     import torch
@@ -119,6 +119,7 @@ def hub_file(repository: str, file_name: str = SAFETENSORS) -> Path:
     try:
         with unless_unreachable(repository, LocalEntryNotFoundError):
             log.info("Downloading %s of %s", file_name, repository)
+            check_hub_answers(repository, file_name)
             return Path(hf_hub_download(repository, file_name))
     except Exception as error:  # The hub client passes on its HTTP library's errors.
         cause = error if isinstance(error, UnreachableError) else refusal(repository, error) or type(error).__name__

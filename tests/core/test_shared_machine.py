@@ -1,6 +1,7 @@
 """Good manners: threads, disk space, and no waiting for what is known to be out of reach."""
 
 import os
+import socket
 import sqlite3
 import sys
 import threading
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import constants
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import reportgen
@@ -25,7 +27,7 @@ from reportgen.networks import devices, unreachable
 from reportgen.networks.encoders import load_encoder
 from reportgen.networks.extraction import embed
 from reportgen.networks.feature_cache import feature_cache
-from reportgen.networks.weights import WeightsUnavailableError, url_file
+from reportgen.networks.weights import WeightsUnavailableError, hub_file, url_file
 from tests.support import pictures
 
 ENCODER = "e" * 32
@@ -187,6 +189,20 @@ def test_a_slow_failure_is_not_waited_for_again(empty_cache, monkeypatch, cli):
             url_file(url, "0000")
         assert len(asked) == 2
         server.shutdown()
+
+
+def test_a_silent_hub_is_waited_for_once_whatever_the_model(empty_cache, monkeypatch):
+    monkeypatch.setattr(unreachable, "_LEAST_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(unreachable, "_HUB_PATIENCE_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        settings = {"ENDPOINT": address, "HUGGINGFACE_CO_URL_TEMPLATE": template, "HF_HUB_ETAG_TIMEOUT": 0}
+        for name, value in (settings | {"HF_HUB_OFFLINE": False}).items():
+            monkeypatch.setattr(constants, name, value)
+        for model, cause in (("lab/one", "TimeoutError"), ("lab/another", "cache --clear offline")):
+            with pytest.raises(WeightsUnavailableError, match=cause):
+                hub_file(model)
 
 
 def test_a_rocm_wheel_is_asked_for_its_gpu(monkeypatch, tmp_path):

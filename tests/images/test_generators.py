@@ -227,7 +227,8 @@ def test_a_gated_repository_says_to_log_in(is_wrapped, monkeypatch):
     refuse = Mock(side_effect=wrapped if is_wrapped else gated)
     monkeypatch.setattr(diffusers.DiffusionPipeline, "download", refuse)
     monkeypatch.setattr(huggingface_hub, "list_repo_files", refuse)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    for request in ("get_hf_file_metadata", "hf_hub_download"):
+        monkeypatch.setattr(huggingface_hub, request, refuse)
     for keys in ({"folder": None, "model": "some/x"}, {"lora": "some/x"}, {"lora": "some/x/a.safetensors"}):
         with pytest.raises(reportgen.ReportgenError, match=r"some/x is gated.*log in with `hf auth login`"):
             judged(keys)
