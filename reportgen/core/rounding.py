@@ -8,9 +8,11 @@ from reportgen.core.results import Measurement
 Arithmetic = Literal["float32", "bf16", "fp16"]
 MOST_FEATURE_ERROR: dict[Arithmetic, float] = {"bf16": 0.025, "fp16": 0.005}
 """Relative. A run whose own pictures show more uses float32, so that the allowance below holds."""
+MOST_SPREAD_ERROR: dict[Arithmetic, float] = {"bf16": 0.075, "fp16": 0.015}
+"""The same, relative to how the reference's pictures differ from each other."""
 _RELATIVE: dict[Arithmetic, float] = {"bf16": 0.005, "fp16": 0.001}
-_LEAST_SIZE = 10
-"""For a difference or a z-score, which is no more exact for being near zero."""
+_LEAST_SIZES = {"fid_excess": 10, "fid_inf": 10, "ct": 10, "density": 1}
+"""A difference, a z-score or a count of neighbours is no more exact for being near zero."""
 
 
 def rounding_error(found: Measurement, arithmetic: Arithmetic) -> float:
@@ -20,7 +22,8 @@ def rounding_error(found: Measurement, arithmetic: Arithmetic) -> float:
     relative = _RELATIVE[arithmetic]
     if found.total:  # Samples near a threshold fall on its other side.
         spread = math.sqrt(found.value * (1 - found.value))
-        return spread and max(spread * (relative + 8 * math.sqrt(relative / found.total)), 2 / found.total)
-    size = max(abs(found.value), _LEAST_SIZE * (found.metric in ("fid_excess", "ct")))
+        least = (4 if spread else 1) / found.total
+        return max(spread * (relative + 12 * math.sqrt(relative / found.total)), least)
+    size = max(abs(found.value), _LEAST_SIZES.get(found.metric, 0))
     noise = found.standard_error or 3 * size / math.sqrt(found.n or 1)
     return relative * size + math.sqrt(relative) * noise

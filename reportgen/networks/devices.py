@@ -69,6 +69,7 @@ def exact_float32(device: str) -> Iterator[None]:
     cudnn: Any = torch.backends.cudnn
     wanted = [
         (torch.backends.cuda.matmul, "fp32_precision", "ieee"),
+        (torch.backends.cuda.matmul, "allow_fp16_accumulation", False),
         (cudnn.conv, "fp32_precision", "ieee"),
         (cudnn, "deterministic", True),
         (cudnn, "benchmark", False),

@@ -31,7 +31,8 @@ class Embedding:
 
 def check_finite(outputs: Iterable[np.ndarray], encoder: Encoder, label: str) -> None:
     if not all(np.isfinite(output).all() for output in outputs):
-        raise InputError(f"the encoder {encoder.name} gave NaN or infinite values for {label}")
+        advice = f" in {encoder.arithmetic}; use --arithmetic exact" * (encoder.arithmetic != "float32")
+        raise InputError(f"the encoder {encoder.name} gave NaN or infinite values for {label}{advice}")
 
 
 def embed(

@@ -26,6 +26,11 @@ TOLERANCE = 1e-4
 _COUNTED = ("value", "n", "count", "total")
 """What every release must find alike. The rest of a measurement serves intervals and checks, which may improve."""
 _FIELDS = ("value", *(key for key in Measurement.model_fields if key not in ("value", "reason")))
+_ROUNDED = (
+    *("value", "count", "draws", "blocks", "rounding"),
+    *("standard_error", "degrees_of_freedom", "variance_slope", "spread"),
+)
+"""The fields that mixed precision can move."""
 
 Facts = Iterable[tuple[str, Any]]
 """Values, each with its name in a sentence."""
@@ -165,8 +170,8 @@ def _allow_for_rounding(again: Results, results: Results) -> None:
         if old and old.value is not None and found.value is not None and (old.rounding or found.rounding):
             # A report cannot buy itself room by stating a larger error.
             error = min(old.rounding, rounding_error(found, "bf16")) + found.rounding
-            is_same = old.n == found.n and abs(old.value - found.value) <= error
-            again.measurements[place] = old if is_same else found
+            if max(abs(old.value - found.value), abs((old.exact or 0) - found.value)) <= error:
+                again.measurements[place] = found.model_copy(update={key: getattr(old, key) for key in _ROUNDED})
 
 
 def _findings_of(results: Results, fields: Sequence[str]) -> Facts:

@@ -80,6 +80,10 @@ def test_a_fast_run_is_recorded_verified_and_decides_no_gate_within_its_error(se
     monkeypatch.setattr(arithmetic, "half_precision_of", lambda _: None)
     assert verify(Path("report"), recompute=True).differences == []
     forged = saved()
+    forged["measurements"][0]["smaller_side"] = 50_000
+    Path("report/results.json").write_text(json.dumps(forged))
+    assert any("when measured again" in line for line in verify(Path("report"), recompute=True).differences)
+    forged["measurements"][0]["smaller_side"] = found.smaller_side
     forged["measurements"][0] |= {"value": exact * 1.2, "rounding": exact}
     Path("report/results.json").write_text(json.dumps(forged))
     assert any("when measured again" in line for line in verify(Path("report"), recompute=True).differences)
@@ -111,6 +115,14 @@ def test_one_set_that_rounds_badly_is_enough(any_processor, monkeypatch):
     assert "overflowed" in arithmetic.fast_if_sound(encoder, "cpu", lambda: [[*grey], [*white]]).arithmetic_note
 
 
+def test_a_reference_whose_pictures_are_nearly_alike_needs_float32(any_processor):
+    encoder, varied = load_encoder("resnet18"), [*pictures(3, side=32)]
+    faint = [*np.random.default_rng(0).integers(127, 130, (3, 32, 32, 3), np.uint8)]
+    assert "so alike" in arithmetic.fast_if_sound(encoder, "cpu", lambda: [faint, varied]).arithmetic_note
+    for sets in ([varied, faint], [varied[:1]], [varied[:1] * 3]):
+        assert arithmetic.fast_if_sound(encoder, "cpu", lambda sets=sets: sets).arithmetic == "bf16"
+
+
 def test_an_evaluator_gives_the_numbers_of_a_fast_run(sets, any_processor):
     evaluator = reportgen.Evaluator("real.npy", encoders="resnet18", metrics="fid", arithmetic="fast")
     for batch in np.array_split(np.load("made.npy"), 3):
@@ -119,12 +131,13 @@ def test_an_evaluator_gives_the_numbers_of_a_fast_run(sets, any_processor):
     assert evaluator.report(None).measurements[0].rounding
 
 
-def test_a_share_of_none_is_decided_and_one_near_its_threshold_is_not():
+def test_a_share_near_its_threshold_is_not_decided_be_it_of_all_or_none():
     def status(count, gate):
         found = Measurement(suite="s", section="s", candidate="c", metric="recall", value=count / 1000, n=1000)
         found.count, found.total = count, 1000
         found.rounding = rounding_error(found, "bf16")
         return decide(Gate.parse(gate), found)[0]
 
-    assert status(0, "recall <= 0") == status(530, "recall >= 0.5") == "pass"
+    assert status(0, "recall <= 0.002") == status(530, "recall >= 0.5") == "pass"
+    assert status(0, "recall <= 0") == status(1000, "recall >= 1") == "inconclusive"
     assert status(503, "recall >= 0.5") == status(497, "recall >= 0.5") == "inconclusive"
