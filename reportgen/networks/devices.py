@@ -82,6 +82,20 @@ def exact_float32(device: str) -> Iterator[None]:
 
 
 @contextmanager
+def torch_defaults() -> Iterator[None]:
+    """New tensors are float32 on the CPU, whatever the caller chose, and random ones shift none of its seeds."""
+    import torch
+
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.device("cpu"), torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_default_dtype(before)
+
+
+@contextmanager
 def one_torch_thread_each() -> Iterator[Executor]:
     """A thread for each core, in which torch starts no further ones. The caller's choice returns after."""
     import torch

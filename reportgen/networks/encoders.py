@@ -17,6 +17,7 @@ from reportgen.core.errors import import_optional, suggest
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.packages import installed_versions
 from reportgen.core.rounding import Arithmetic
+from reportgen.networks.devices import torch_defaults
 from reportgen.networks.onnx_sessions import open_session, tensor_files
 from reportgen.networks.preprocessing import (
     PROTOCOLS,
@@ -134,10 +135,7 @@ def known_encoder(written: str, *other_choices: str) -> str:
 def _architecture(builder: str, *arguments: Any) -> Callable[[], "torch.nn.Module"]:
     @functools.cache
     def build() -> "torch.nn.Module":
-        import torch
-
-        # A new module draws random weights, which must not shift the seeds of a training loop around us.
-        with torch.random.fork_rng(devices=[]):
+        with torch_defaults():
             return getattr(import_module("reportgen.networks.architectures"), builder)(*arguments).eval()
 
     return build

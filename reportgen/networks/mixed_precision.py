@@ -11,7 +11,7 @@ from torch import nn
 
 from reportgen.core.rounding import Arithmetic
 from reportgen.networks.architectures import FoldedBlock
-from reportgen.networks.devices import exact_float32
+from reportgen.networks.devices import exact_float32, torch_defaults
 from reportgen.networks.encoders import Encoder
 
 _TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -103,6 +103,7 @@ def _correct_biases(network: nn.Module, halved: list[nn.Module], dtype: torch.dt
         network(noise)
 
 
+@torch_defaults()
 def in_mixed_precision(encoder: Encoder, arithmetic: Arithmetic, device: str) -> nn.Module:
     """Convolutions and linear layers compute in half precision, but for those in the encoder's `exact_layers`.
 

@@ -11,7 +11,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.files import replacing
 from reportgen.core.hashing import file_digest
 from reportgen.core.progress import log
-from reportgen.networks.devices import exact_float32
+from reportgen.networks.devices import exact_float32, torch_defaults
 
 if TYPE_CHECKING:
     import torch
@@ -46,7 +46,7 @@ def export(module: "torch.nn.Module", size: tuple[int, int], outputs: Sequence[s
     """Save a module that takes a batch of one RGB picture."""
     import torch
 
-    with warnings.catch_warnings(), torch.no_grad(), exact_float32("cpu"):
+    with warnings.catch_warnings(), torch.no_grad(), torch_defaults(), exact_float32("cpu"):
         warnings.simplefilter("ignore")
         # The tracing exporter converts Inception several times faster than the dynamo one, and needs no onnxscript.
         torch.onnx.export(module.cpu(), (torch.zeros(1, 3, *size),), path, output_names=list(outputs), dynamo=False)

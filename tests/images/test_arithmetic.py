@@ -57,6 +57,21 @@ def test_the_path_of_a_gpu_keeps_the_stem_exact_and_the_features_near():
     assert types == [torch.float32] * 3 + [torch.float16] * 91
 
 
+def test_the_callers_default_type_and_device_reach_no_network(empty_cache):
+    def both():
+        encoder, photos = load_encoder("resnet18"), pictures(1, side=32)
+        return [outputs(one, photos)[0] for one in (encoder, arithmetic.mixed(encoder, "bf16", "cpu"))]
+
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        with torch.device("meta"):
+            found = both()
+        assert torch.get_default_dtype() == torch.bfloat16
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert np.array_equal(found, both())
+
+
 def run(**keys):
     keys = {"encoders": "resnet18", "metrics": "fid,precision", "least_samples": 2, "site": False} | keys
     return reportgen.images("real.npy", "made.npy", **keys)
