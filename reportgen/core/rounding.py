@@ -22,7 +22,7 @@ def rounding_error(found: Measurement, arithmetic: Arithmetic) -> float:
     relative = _RELATIVE[arithmetic]
     if found.total:  # Samples near a threshold fall on its other side.
         spread = math.sqrt(found.value * (1 - found.value))
-        least = (4 if spread else 1) / found.total
+        least = (4 if spread else 2) / found.total
         return max(spread * (relative + 12 * math.sqrt(relative / found.total)), least)
     size = max(abs(found.value), _LEAST_SIZES.get(found.metric, 0))
     noise = found.standard_error or 3 * size / math.sqrt(found.n or 1)

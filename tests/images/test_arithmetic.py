@@ -153,6 +153,6 @@ def test_a_share_near_its_threshold_is_not_decided_be_it_of_all_or_none():
         found.rounding = rounding_error(found, "bf16")
         return decide(Gate.parse(gate), found)[0]
 
-    assert status(0, "recall <= 0.002") == status(530, "recall >= 0.5") == "pass"
+    assert status(0, "recall <= 0.003") == status(530, "recall >= 0.5") == "pass"
     assert status(0, "recall <= 0") == status(1000, "recall >= 1") == "inconclusive"
     assert status(503, "recall >= 0.5") == status(497, "recall >= 0.5") == "inconclusive"
