@@ -20,6 +20,7 @@ from reportgen.networks.batches import AdaptiveBatches
 from reportgen.networks.diffusion_files import PipelineFiles
 from reportgen.networks.diffusion_lora import Lora, apply_lora
 from reportgen.networks.hub_access import refusal
+from reportgen.networks.unreachable import UnreachableError, check_hub_answers
 from reportgen.networks.weights import WeightsUnavailableError
 
 SCHEDULERS = {
@@ -56,11 +57,13 @@ def pipeline_folder(repository: str, revision: str | None = None) -> Path:
     except (OSError, ValueError):
         log.info("Downloading %s", repository)
     try:
+        check_hub_answers(repository, "model_index.json")
         return Path(download(repository, use_safetensors=True))
     except Exception as error:  # The hub client passes on its HTTP library's errors.
+        cause = error if isinstance(error, UnreachableError) else type(error).__name__
         raise WeightsUnavailableError(
             refusal(repository, error)
-            or f"cannot download safetensors weights of {repository} ({type(error).__name__}); "
+            or f"cannot download safetensors weights of {repository} ({cause}); "
             "save the pipeline elsewhere and name its folder under 'folder'"
         ) from error
 

@@ -34,6 +34,8 @@ def _change(old: Measurement | None, new: Measurement | None, metric: About) -> 
     size = f"{number(abs(step) * 100, 3)} points" if metric.kind == "share" else number(abs(step), 3)
     gain = metric.merit(new.value) - metric.merit(old.value) if metric.better else 0
     direction = " (better)" if gain > 0 else " (worse)" if gain < 0 else ""
+    if 0 < abs(step) <= old.rounding + new.rounding:
+        direction = " (within the rounding of mixed precision)"
     return f"{'up' if step > 0 else 'down'} {size}{direction}"
 
 

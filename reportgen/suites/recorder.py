@@ -49,7 +49,8 @@ class Recorder:
         self._folder = folder
         self._guard = guard
         self._draws: defaultdict[tuple[str, str, str | None], list[Measurement]] = defaultdict(list)
-        self._arithmetic: dict[str | None, Arithmetic] = {}
+        self._arithmetic: dict[str, Arithmetic] = {}
+        """By encoder, or by the metric that brings its own."""
         self._problems: list[Problem] = []
         self._saved: list[Path] = []
         self._headings: dict[str, list[str]] = {}
@@ -78,7 +79,7 @@ class Recorder:
         found = Measurement(
             suite=self.section.suite, section=self.section.name, candidate=candidate, metric=metric, **fields
         )
-        found.rounding = rounding_error(found, self._arithmetic.get(found.encoder, "float32"))
+        found.rounding = rounding_error(found, self._arithmetic.get(found.encoder or metric, "float32"))
         self._draws[candidate, metric, found.encoder].append(found)
         self.checks.measured(found)
 
@@ -113,6 +114,8 @@ class Recorder:
         if encoder.weights:
             self.weights(encoder.weights)
         self._arithmetic[encoder.name] = encoder.arithmetic
+        if encoder.has_text_tower:
+            self._arithmetic["clip_score"] = encoder.arithmetic
         if encoder.arithmetic != "float32":
             self.facts[f"Arithmetic of {encoder.name}"] = encoder.arithmetic_note
             log.info("Arithmetic of %s: %s", encoder.name, encoder.arithmetic_note)
@@ -231,6 +234,7 @@ def _pooled(draws: list[Measurement]) -> Measurement:
             "degrees_of_freedom": float(len(values) - 1),
             "count": sum(draw.count or 0 for draw in draws) if is_exact else None,
             "total": sum(draw.total or 0 for draw in draws) if is_exact else None,
+            "rounding": statistics.fmean(draw.rounding for draw in draws),
             "left_out": sum(draw.left_out for draw in draws),
             **pooled_blocks(draws),
         }

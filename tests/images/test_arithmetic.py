@@ -146,6 +146,16 @@ def test_an_evaluator_gives_the_numbers_of_a_fast_run(sets, any_processor):
     assert evaluator.report(None).measurements[0].rounding
 
 
+def test_clip_score_the_card_and_a_diff_allow_for_it(sets, any_processor, cli):
+    Path("prompts.txt").write_text("\n".join(f"{count} dots" for count in range(8)))
+    (score,) = run(arithmetic="fast", prompts="prompts.txt", metrics="fid,clip_score").select(metric="clip_score")
+    assert 0 < score.rounding < 0.05 * score.value
+    cli("card", "report")
+    assert "bf16" in Path("report/card/README.md").read_text()
+    run(out="exact", prompts="prompts.txt", metrics="fid,clip_score")
+    assert "within the rounding" in cli("diff", "exact", "report").output
+
+
 def test_a_share_near_its_threshold_is_not_decided_be_it_of_all_or_none():
     def status(count, gate):
         found = Measurement(suite="s", section="s", candidate="c", metric="recall", value=count / 1000, n=1000)
