@@ -26,6 +26,8 @@ BENCHMARKS = {
     "gallery-10k": ("gallery", "main", 10_000),
     "synthesis": ("synthesis", "main"),
     "paired": ("paired", "main"),
+    "growth": ("growth", "growth"),
+    "interfaces": ("growth", "interfaces"),
 }
 
 if __name__ == "__main__":

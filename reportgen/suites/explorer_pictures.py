@@ -25,6 +25,8 @@ _STRIP_PIXELS = 3 * _TILE**2
 _EXACT_SIDE = 48
 """Up to this side, pictures are lossless where the budget allows, which takes several times the bytes."""
 _QUALITIES = (85, 60, 30, 5)
+_LOSSLESS = {"lossless": True, "method": 0, "quality": 25}
+"""The least effort is several times quicker than the next, for a twentieth more bytes."""
 _BLOCK = 16
 """WebP codes blocks of this side, so pictures that start on a block do not bleed into each other."""
 
@@ -46,7 +48,7 @@ def _encoded(image: Image.Image, kind: str, **options: Any) -> bytes:
 
 def _webp(image: Image.Image, allowance: float, *, exact: bool) -> bytes:
     """In the best quality that fits."""
-    if exact and len(data := _encoded(image, "webp", lossless=True, method=1, quality=25)) <= allowance:
+    if exact and len(data := _encoded(image, "webp", **_LOSSLESS)) <= allowance:
         return data
     for quality in _QUALITIES:
         if len(data := _encoded(image, "webp", quality=quality, method=1)) <= allowance:
@@ -57,11 +59,17 @@ def _webp(image: Image.Image, allowance: float, *, exact: bool) -> bytes:
 def _large(pixels: np.ndarray, side: int, allowance: float) -> bytes | None:
     """JPEG, which is much quicker to write than WebP."""
     while side > _TILE:
-        image = Image.fromarray(shrunk(pixels, side)).convert("RGB")
+        image = Image.fromarray(shrunk(pixels, side))
         if len(data := _encoded(image, "jpeg", quality=85)) <= allowance:
             return data
         side = int(0.97 * max(image.size) * math.sqrt(allowance / len(data)))
     return None
+
+
+def _tile(pixels: np.ndarray, side: int) -> np.ndarray:
+    image = Image.fromarray(pixels)
+    image.thumbnail((side, side), Image.Resampling.HAMMING, reducing_gap=1)
+    return np.array(image)
 
 
 class Pictures:
@@ -90,7 +98,7 @@ class Pictures:
                 return None
             small = shrunk(pixels, side)
             large = _large(small, side, self._large_bytes) if max(small.shape[:2]) > _TILE else None
-            tile = shrunk(small, self._tile_side).copy()
+            tile = _tile(small, self._tile_side)
             return Copy(tile, large, (pixels.shape[1], pixels.shape[0]), query_of(pixels) if guarded else None)
 
         def weight(item: tuple[int, np.ndarray | Sample]) -> int:
@@ -128,8 +136,8 @@ class Pictures:
         side, allowance = max(copy.tile.shape[:2]), 2 * self._tile_bytes
         if is_small := max(copy.size) == side < _LEAST_PREVIEW:
             enlarged = thumbnail(copy.tile, side * math.ceil(_LEAST_PREVIEW / side))
-            if len(data := _encoded(enlarged, "webp", lossless=True, method=1)) <= allowance:
+            if len(data := _encoded(enlarged, "webp", **_LOSSLESS)) <= allowance:
                 return data
-        image = Image.open(io.BytesIO(copy.large)) if copy.large else Image.fromarray(copy.tile).convert("RGB")
+        image = Image.open(io.BytesIO(copy.large)) if copy.large else Image.fromarray(copy.tile)
         image.thumbnail((_PREVIEW, _PREVIEW))
         return _webp(image, allowance, exact=is_small)

@@ -33,7 +33,8 @@ def save_sheet(
     recorder: Recorder, name: str, pictures: Sequence[np.ndarray], columns: int = 8, *, of_sources: bool = False
 ) -> None:
     if pictures:
-        recorder.picture(f"{name}.png", contact_sheet(pictures, columns, _SIDE), of=None if of_sources else pictures)
+        sheet = contact_sheet(pictures, columns, _SIDE)
+        recorder.picture(f"{name}.png", sheet, of=None if of_sources else pictures, compress_level=3)
 
 
 def _least(values: np.ndarray, entries: Sequence[Entry], count: int) -> list[int]:
