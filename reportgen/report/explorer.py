@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 
 from markupsafe import Markup
 
+from reportgen.core.decisions import in_rank_order
 from reportgen.core.errors import InputError
 from reportgen.core.files import write_text
 from reportgen.core.names import short_names
@@ -98,5 +99,7 @@ class Explorer:
             for record in sorted(section.candidates, key=_along_the_sweep)
             if (held := section.samples.get(record.name))
         ]
-        self._script(section, "samples", {"candidates": candidates, "is_sweep": section.is_sweep})
+        best_first = [name for name in in_rank_order(self._results, section) if name in section.samples]
+        leader = next((name for name in best_first if section.samples[name].shown), best_first[0])
+        self._script(section, "samples", {"candidates": candidates, "leader": leader, "is_sweep": section.is_sweep})
         return {"folder": Markup(section.name), "cap": EXPLORER_CAP, "megabytes": EXPLORER_BYTES // 10**6}

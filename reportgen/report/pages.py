@@ -173,6 +173,8 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
             shutil.copyfile(
                 evidence / "tables" / section.name / f"{name}.csv", docs / "assets" / section.name / f"{name}.csv"
             )
-    # A section's page leads to its explorer.
-    titles = {name: title for name, title, template, _ in pages if template != "explorer.md.j2"}
-    write_site_config(target, stripped(results.plan["title"]), titles)
+    nav: list[dict[str, Any]] = [{title: f"{name}.md"} for name, title, kind, _ in pages if kind != "explorer.md.j2"]
+    explorers = [(stripped(section_label(results, s)), f"{s.name}.samples.md") for s in results.sections if s.samples]
+    if explorers:
+        nav.insert(-1, {"Samples": [{title: page} for title, page in explorers] if explorers[1:] else explorers[0][1]})
+    write_site_config(target, stripped(results.plan["title"]), nav)

@@ -17,8 +17,8 @@ def site_settings() -> dict[str, Any]:
     return yaml.safe_load((BUILT_IN / "mkdocs.yml").read_bytes())
 
 
-def write_site_config(folder: Path, name: str, titles: dict[str, str]) -> None:
-    config = {"site_name": name, **site_settings(), "nav": [{title: f"{page}.md"} for page, title in titles.items()]}
+def write_site_config(folder: Path, name: str, nav: list[dict[str, Any]]) -> None:
+    config = {"site_name": name, **site_settings(), "nav": nav}
     write_text(folder / "mkdocs.yml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
 

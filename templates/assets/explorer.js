@@ -42,9 +42,9 @@
     part(".rg-dialog-head").prepend(heading);
     const complain = (error) => (status.textContent = error.message);
 
-    const { candidates, is_sweep: isSweep } = await dataOf("samples");
+    const { candidates, leader, is_sweep: isSweep } = await dataOf("samples");
     const view = new URLSearchParams(location.search);
-    const hasPictures = candidates.some((candidate) => candidate.shown);
+    let hasPictures; // Without any, a sample's scores take its picture's place.
     let chosen = []; // The candidates on show, each with its samples.
     let groups = []; // In order: for each candidate on show, a sample or nothing.
     let turn = 0;
@@ -146,12 +146,18 @@
       dialog.dataset.at = groups.indexOf(group);
       if (!dialog.open) dialog.showModal();
     };
-    const change = (changes, then = draw) => {
+    const withChanges = (changes) => {
       for (const [key, values] of Object.entries(changes)) {
         view.delete(key);
         for (const value of partsOf(values).filter(Boolean)) view.append(key, value);
       }
-      history.replaceState(null, "", `?${view}`);
+      return view;
+    };
+    const change = (changes, then = draw) => {
+      const address = `?${withChanges(changes)}`;
+      // A large view is a step in the history, so that Back closes it.
+      if (changes.sample && !dialog.open) history.pushState("large", "", address);
+      else history.replaceState(history.state, "", address);
       then().catch(complain);
     };
     const enlarge = (group) => group && change({ sample: group.find(Boolean).name }, drawLarge);
@@ -200,7 +206,7 @@
       status.textContent = [
         asked.length > 0 ? `${count(lists.flat().length)} of ${count(sum("held"))} samples match.` : `${count(sum("held"))} samples.`,
         sum("total") > sum("held") && `${count(sum("total") - sum("held"))} more are left out${unheld ? `, ${count(unheld)} of them with this flag` : ""}.`,
-        sum("withheld") && `Pictures withheld: ${count(sum("withheld"))}.`,
+        sum("withheld") && `Pictures withheld: ${count(sum("withheld"))}, since they may show private ones and the plan does not set show_sources.`,
         hasPictures && pictureless > 0 && `Without a picture: ${count(pictureless)}.`,
         others.length > 0 && (isAligned ? "Neighbours share a name, prompt or position." : "Neighbours are unrelated."),
       ].filter(Boolean).join(" ");
@@ -208,6 +214,26 @@
 
     // The controls.
     const labelled = (text, name, choices, value) => make("label", {}, `${text} `, offer(make("select", { name }), choices, value));
+    // A slider for each parameter that varies. Moving one keeps the others, as far as the sweep has such a candidate.
+    const swept = candidates.filter(({ params }) => Object.keys(params).length > 0);
+    const axisOf = (title, valueOf) => ({ title, valueOf, values: unique(swept.map(valueOf)).filter((value) => value !== undefined) });
+    const varied = [
+      ...unique(swept.flatMap(({ params }) => Object.keys(params))).map((key) => axisOf(key, ({ params }) => params[key])),
+      axisOf("series", ({ series }) => series ?? undefined),
+    ].filter(({ values }) => values.length > 1);
+    for (const { values } of varied) values.sort((a, b) => (typeof a === typeof b ? ascending(a, b) : compare(typeof a, typeof b)));
+    const byName = { title: "candidate", valueOf: ({ name }) => name, values: candidates.map(({ name }) => name) };
+    const axes = varied.length > 0 ? varied : isSweep && candidates.length > 1 ? [byName] : [];
+    const sliders = axes.map(({ title, values }) => {
+      const slider = make("input", { type: "range", name: "sweep", min: 0, max: values.length - 1, ariaLabel: `Sweep: ${title}` });
+      form.append(make("div", { className: "rg-sweep" }, make("span", { className: "rg-step" }), slider));
+      return slider;
+    });
+    const slidTo = (slider) => {
+      const { valueOf, values } = axes[sliders.indexOf(slider)];
+      const kept = (candidate) => axes.filter((axis) => axis.valueOf(candidate) === axis.valueOf(chosen[0])).length;
+      return candidates.filter((candidate) => valueOf(candidate) === values[slider.value]).toSorted((a, b) => kept(b) - kept(a))[0];
+    };
     const drawControls = () => {
       const focused = [...form.elements].indexOf(document.activeElement);
       const names = candidates.map(({ name, short }) => [name, short]);
@@ -221,7 +247,7 @@
         for (const value of samples.flatMap(valuesOf)) counts.set(value, (counts.get(value) ?? 0) + 1);
         return [...counts].sort(([a], [b]) => compare(a, b)).map(([value, n]) => [value, `${value} (${count(n)})`]);
       };
-      const { find, sort, order, flag, sweep } = form.elements;
+      const { find, sort, order, flag } = form.elements;
       offer(sort, [["", "Seeded draw"], ["name", "Name"], ...headings("number").map((name) => [name])], view.get("sort"));
       order.value = view.get("order") ?? "descending";
       order.parentElement.hidden = !view.get("sort");
@@ -234,21 +260,22 @@
       });
       part(".rg-filters").replaceChildren(...selects.filter(Boolean));
       if (document.activeElement !== find) find.value = view.get("find") ?? "";
-      const params = Object.entries(chosen[0].params).map(([key, value]) => `${key} = ${value}`);
-      const step = [chosen[0].series, ...params].filter(Boolean).join(", ") || chosen[0].name;
-      Object.assign(sweep, { max: candidates.length - 1, ariaValueText: step }).value = candidates.findIndex(({ name }) => name === chosen[0].name);
-      sweep.parentElement.hidden = !isSweep || candidates.length < 2;
-      part(".rg-step").textContent = step;
+      for (const [at, { title, valueOf, values }] of axes.entries()) {
+        const text = `${title} = ${valueOf(chosen[0]) ?? "none"}`;
+        Object.assign(sliders[at], { value: values.indexOf(valueOf(chosen[0])), ariaValueText: text }).previousSibling.textContent = text;
+      }
       part(".rg-clear").hidden = filters().length === 0;
       form.elements[focused]?.focus({ preventScroll: true });
     };
     const draw = async () => {
       const own = ++turn;
       const asked = view.getAll("candidate").flatMap((name) => candidates.filter((candidate) => candidate.name === name));
-      const wanted = asked.length > 0 ? asked.slice(0, MOST_BESIDE) : [candidates.find(({ shown }) => shown) ?? candidates[0]];
+      const wanted = asked.length > 0 ? asked.slice(0, MOST_BESIDE) : [candidates.find(({ name }) => name === leader)];
       const sets = await Promise.all(wanted.map(setOf));
       if (own !== turn) return;
       chosen = sets;
+      hasPictures = chosen.some(({ shown }) => shown);
+      root.classList.toggle("rg-listed", !hasPictures);
       allowance -= wanted.reduce((total, { bytes }) => total + bytes, 0);
       drawControls();
       arrange();
@@ -264,9 +291,9 @@
     };
 
     form.addEventListener("submit", (event) => event.preventDefault());
-    form.addEventListener("input", ({ target: { name, value } }) => {
+    form.addEventListener("input", ({ target, target: { name, value } }) => {
       const names = new FormData(form).getAll("candidate");
-      if (name === "sweep") change({ candidate: names.with(0, candidates[value].name) });
+      if (name === "sweep") change({ candidate: names.with(0, slidTo(target).name) });
       else if (name === "sort") change({ sort: value, order: value === "name" ? "ascending" : null });
       else change({ [name]: name === "candidate" ? names : value });
     });
@@ -298,9 +325,20 @@
       else if (target.matches("button")) step(Number(target.value));
     });
     dialog.addEventListener("keydown", ({ key }) => key in { ArrowLeft: 0, ArrowRight: 0 } && step(key === "ArrowLeft" ? -1 : 1));
-    dialog.addEventListener("close", () => change({ sample: null }, async () => focusTile(tiles.children[dialog.dataset.at]?.querySelector("button"))));
+    dialog.addEventListener("close", () => {
+      const refocus = async () => focusTile(tiles.children[dialog.dataset.at]?.querySelector("button"));
+      if (history.state !== "large") return change({ sample: null }, refocus);
+      view.delete("sample");
+      history.back();
+      refocus();
+    });
+    history.scrollRestoration = "manual"; // Closing keeps the grid at the sample last seen.
+    addEventListener("popstate", () => {
+      const sample = history.state === "large" && new URLSearchParams(location.search).get("sample");
+      history.replaceState(history.state, "", `?${withChanges({ sample })}`);
+      drawLarge().catch(complain);
+    });
 
-    root.classList.toggle("rg-listed", !hasPictures);
     await draw().catch(complain);
     root.hidden = false;
   };

@@ -133,7 +133,7 @@ def sweep(tmp_path_factory, session_cache):
 
 def test_filter_sort_compare_slide_and_enlarge_from_a_file(sweep, browser):
     page = browser.new_page()
-    page.goto((sweep / "site" / "images.samples.html").as_uri())
+    page.goto((sweep / "site" / "images.samples.html").as_uri() + "?candidate=early")
     status, tiles = page.get_by_role("status"), page.locator("button.rg-tile")
     expect(status).to_have_text("400 samples.")
     page.locator("[name=flag]").select_option("duplicate")
@@ -141,7 +141,7 @@ def test_filter_sort_compare_slide_and_enlarge_from_a_file(sweep, browser):
     expect(tiles.locator(".rg-name > span")).to_have_text(numbered(400)[-5:])
     page.locator("[name='is.class']").select_option("3")
     expect(tiles.locator(".rg-name > span")).to_have_text(["#395", "#399"])
-    page.locator("[name=sweep]").press("ArrowRight")
+    page.locator("[name=sweep]").press("End")
     expect(page.locator(".rg-step")).to_have_text("step = 1")
     page.locator("[name=candidate]").last.select_option("early")
     expect(tiles.locator(".rg-name > span")).to_have_text(["#395", "#395", "#399", "#399"])
@@ -184,3 +184,33 @@ def test_the_page_reads_without_javascript(sweep, visit):
         page.goto("images.samples.html")
         expect(page.locator(".rg-preview img").first).to_be_visible()
         expect(page.locator(".rg-held table")).to_contain_text("duplicate: 5")
+
+
+def test_back_closes_the_large_view_and_then_leaves(sweep, visit):
+    with visit(sweep) as page:
+        page.goto("index.html")
+        page.locator(".md-nav--primary").get_by_role("link", name="Samples").click()
+        for close in (page.go_back, lambda: page.keyboard.press("Escape")):
+            page.locator("button.rg-tile").first.click()
+            expect(page.locator("dialog")).to_be_visible()
+            page.keyboard.press("ArrowRight")
+            close()
+            expect(page.locator("dialog")).to_be_hidden()
+            page.wait_for_function("!history.state && !location.search")
+        page.go_back()
+        assert page.url.endswith("index.html")
+
+
+def test_it_opens_on_the_leader_and_each_slider_moves_one_parameter(visit):
+    grid = [
+        {"name": f"{step}-{cfg}", "path": [pictures(30, step, brightness=far)], "params": {"step": step, "cfg": cfg}}
+        for step, cfg, far in [(9, 1, 90), (9, 2, 60), (10, 1, 30), (10, 2, 0)]
+    ]
+    reportgen.run({"images": {"reference": pictures(30), "candidates": grid, "encoders": "pixels", "metrics": "fid"}})
+    with visit(Path("report").absolute()) as page:
+        page.goto("images.samples.html")
+        chosen = page.locator("[name=candidate]").first
+        expect(chosen).to_have_value("10-2")
+        for parameter, name in (("step", "9-2"), ("cfg", "9-1")):
+            page.get_by_label(f"Sweep: {parameter}").press("ArrowLeft")
+            expect(chosen).to_have_value(name)
