@@ -54,7 +54,7 @@ def draw(saved: SavedSection[Evidence]) -> Iterator[Chart]:
     if others := [name for name in mapped if name not in first][: _MAPS_IN_ALL - len(first)]:
         yield _maps(saved, "other-maps", others, 4)
     yield replace(
-        _maps(saved, "brief", mapped[:2], 2),
+        _maps(saved, "brief", mapped[:2], 2, inches=3.4),
         caption="Blue is where the points fall; real points lie round the centres.",
     )
 
@@ -63,19 +63,19 @@ def _part(drawn: int, total: int) -> str:
     return f" Drawn are {drawn} of the {total} sets, in the order of the ranking." if drawn < total else ""
 
 
-def _maps(saved: SavedSection[Evidence], chart: str, names: list[str], columns: int) -> Chart:
+def _maps(saved: SavedSection[Evidence], chart: str, names: list[str], columns: int, inches: float = 4.8) -> Chart:
     evidence, target = saved.evidence, saved.arrays("target")
     maps = [saved.arrays(f"map-{evidence.numbers[name]}") for name in names]
     rows = math.ceil(len(maps) / columns)
     # The panels are placed by hand: a layout engine and ticks would take most of the time.
-    cell, gap, heading = 4.8 / columns, 0.15, 0.34
+    cell, gap, heading = inches / columns, 0.15, 0.34
     side = min(cell - 0.08, 3.8)
     height = rows * (side + heading + gap)
-    figure, titles = Figure(figsize=(4.8, height)), labels(evidence.numbers, int(side * 18))
+    figure, titles = Figure(figsize=(inches, height)), labels(evidence.numbers, int(side * 18))
     for index, (name, points) in enumerate(zip(names, maps, strict=True)):
         row, column = divmod(index, columns)
         left, bottom = column * cell + (cell - side) / 2, (rows - 1 - row) * (side + heading + gap) + gap
-        axes = figure.add_axes((left / 4.8, bottom / height, side / 4.8, side / height))
+        axes = figure.add_axes((left / inches, bottom / height, side / inches, side / height))
         draw_map(axes, points, target, evidence)
         width = int(side * 13)
         lines = textwrap.wrap(titles[name], width)

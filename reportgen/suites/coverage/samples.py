@@ -9,6 +9,8 @@ from reportgen.suites.explorer import Order, Samples
 from reportgen.suites.recorder import Recorder
 
 _COORDINATES, _EXTREMES = 3, 12
+_CROWDING = "share of its mode"
+"""No single point misses a mode. The points that are missing there are those that crowd another."""
 _FAILING: dict[str, str | Order] = {
     "accepted": "rejected",
     "failed": "failed",
@@ -17,6 +19,7 @@ _FAILING: dict[str, str | Order] = {
     "near_training": "near training",
     "exact_copies": "training copy",
     REFERENCE_COPIES: "development copy",
+    **dict.fromkeys(("modes", "balance", "balance_p"), Order(_CROWDING)),
     "ring_residual": Order("ring residual"),
     "center_distance": Order("centre distance"),
     "training_distance": Order("training distance", descending=False),
@@ -49,6 +52,7 @@ def record_samples(recorder: Recorder, name: str, draw: Draw) -> None:
     scores = {"ring residual": draw.residuals} | {
         f"{role.replace('center', 'centre')} distance": own for role, own in draw.distances.items()
     }
+    shares = draw.mode_counts / max(1, draw.mode_counts.sum())
     order = np.random.default_rng(recorder.seed).permutation(len(draw))
     parts = [order[:EXPLORER_CAP], *(order[flag[order]][: 2 * EXPLORER_CAP] for flag in flags.values())]
     if len(draw) > EXPLORER_CAP:
@@ -62,6 +66,7 @@ def record_samples(recorder: Recorder, name: str, draw: Draw) -> None:
             **offered.coordinates(_COORDINATES, recorder.show_sources),
             "nearest centre": [centers[center] if center >= 0 else None for center in offered.center.tolist()],
             **{heading: values[rows] for heading, values in (scores | flags).items()},
+            _CROWDING: np.where(offered.accepted, shares[offered.center], np.nan),
         },
         failing=_FAILING,
         draw=np.searchsorted(rows, drawn).tolist(),

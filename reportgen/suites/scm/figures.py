@@ -76,6 +76,7 @@ def _ensemble(evidence: Evidence, sets: list[CandidateSet], names: dict[str, str
     low, high = single.get_xlim()
     single.set(title="One image at a time", xlabel=evidence.tally.label, ylabel="Share of images")
     single.set_xlim(min(low, legal[0] - 3), max(high, legal[-1] + 3))
+    single.set_ylim(0, 1.08 * single.get_ylim()[1])
     single.xaxis.get_major_locator().set_params(integer=True)
     for axes in (whole, single):
         axes.yaxis.get_major_locator().set_params(nbins=4, steps=[1, 2, 5, 10])
