@@ -63,8 +63,8 @@ def failing(results: Results) -> list[Failure]:
         names = decision.failing
         for section in decision.sections:
             for name in filter(names.__contains__, in_rank_order(results, section)):
-                misses = [(v, describe_miss(results, v)) for v in decision.misses[name] if v.section == section.name]
-                if misses:
+                own = [verdict for verdict in decision.misses[name] if verdict.section == section.name]
+                if misses := [(verdict, describe_miss(results, verdict, alone=True)) for verdict in own]:
                     found.append(Failure(section, name, misses))
     return found
 

@@ -11,7 +11,7 @@ from reportgen.core.results import Measurement, Results, Section, Verdict
 from reportgen.core.sizes import sizes_mislead
 from reportgen.core.text import listed
 from reportgen.core.verdicts import TRIPPED
-from reportgen.report.numbers import gate_name, gate_value, number, shown_apart, shown_value
+from reportgen.report.numbers import gate_name, gate_value, number, shortfall, shown_apart, shown_value
 
 _NAMED_AT_MOST = 4
 _MANY = 3
@@ -27,8 +27,11 @@ def section_label(results: Results, section: Section) -> str:
     return section.title if sum(other.title == section.title for other in results.sections) == 1 else section.name
 
 
-def describe_miss(results: Results, verdict: Verdict) -> str:
-    """The gate that a verdict is about, with the value that missed it or the reason. For a hold, its cause."""
+def describe_miss(results: Results, verdict: Verdict, *, alone: bool = False) -> str:
+    """The gate that a verdict is about, with the value that missed it or the reason. For a hold, its cause.
+
+    It follows "does not pass", unless it is to stand `alone`.
+    """
     assert verdict.section
     if not results.section(verdict.section).gate(verdict.gate):
         return verdict.reason or verdict.gate
@@ -36,7 +39,8 @@ def describe_miss(results: Results, verdict: Verdict) -> str:
     if verdict.status == "unmeasured":
         return f"{shown}, which is unmeasured: {verdict.reason}"
     is_plain_miss = verdict.status == "fail" or verdict.reason == TRIPPED
-    return f"{shown}, at {gate_value(results, verdict)}" + ("" if is_plain_miss else f": {verdict.reason}")
+    miss = (alone and shortfall(results, verdict)) or f"{shown}, at {gate_value(results, verdict)}"
+    return miss + ("" if is_plain_miss else f": {verdict.reason}")
 
 
 @dataclass(frozen=True)
@@ -203,6 +207,8 @@ class WordedDecision(Decision):
         if len(self.leaders) != 1:
             return
         best, leads = self.leaders[0], defaultdict(list)
+        clear: set[str] = set()
+        labels = defaultdict(list)
         for section in sorted(self.sections, key=lambda section: section.name):
             rivals = contenders(self.results, section)
             for key, metric in section.metrics.items():
@@ -211,10 +217,20 @@ class WordedDecision(Decision):
                 own = next((found for found in order if found.candidate == best), None)
                 if own and metric.merit(order[0].value or 0) > metric.merit(own.value or 0):
                     values = " against ".join(shown_apart(order[0], own, metric))
-                    values += ", which may be chance" * (standing(section, order[0], own) == "close")
-                    leads[order[0].candidate].append(f"{metric.label}{self._place(section)} ({values})")
-        for name, metrics in sorted(leads.items()):
-            yield f"{name} is ahead of {best} on {' and '.join(metrics)}."
+                    rival, label = order[0].candidate, metric.label + self._place(section)
+                    if standing(section, order[0], own) == "close":
+                        values += ", which may be chance"
+                    else:
+                        clear.add(rival)
+                    leads[rival].append(f"{label} ({values})")
+                    labels[rival].append(label)
+        # Among many candidates, chance alone gives each metric another leader.
+        lucky = [name for name in leads if name not in clear] if len(leads) - len(clear) >= _MANY else []
+        for name in sorted(leads.keys() - lucky):
+            yield f"{name} is ahead of {best} on {' and '.join(leads[name])}."
+        if lucky:
+            metrics = listed([label for name in lucky for label in labels[name]])
+            yield f"{len(lucky)} others are ahead of {best} on {metrics}, each by what may be chance."
 
 
 def decisions_of(results: Results) -> list[WordedDecision]:

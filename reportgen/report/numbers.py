@@ -8,6 +8,8 @@ from reportgen.core.results import About, Measurement, Results, Verdict
 from reportgen.core.verdicts import baseline_for, fixed_gate, gated_measurement
 
 UNDEFINED = "undefined"
+_TINY = 1e-4
+"""A smaller number is written with an exponent."""
 _SYMBOLS = {"<=": "≤", ">=": "≥", "==": "=", "<": "below", ">": "above"}
 
 
@@ -67,6 +69,12 @@ def shown_threshold(gate: Gate, metric: About) -> str:
     return f"{_SYMBOLS[gate.operator]} {threshold}{level}"
 
 
+def asked_for(gate: Gate, metric: About) -> str:
+    """The threshold in words."""
+    words = shown_threshold(gate, metric).replace("≥", "at least").replace("≤", "at most").replace("=", "exactly")
+    return words.replace("at least 100%", "100%") if metric.kind == "share" else words
+
+
 def shown_gate(gate: Gate, metric: About) -> str:
     encoder = f" ({gate.encoder})" if gate.encoder else ""
     return f"{metric.label}{encoder} {shown_threshold(gate, metric)}{' (review gate)' if gate.review else ''}"
@@ -103,14 +111,32 @@ def _gated(results: Results, verdict: Verdict) -> tuple[Gate, About, Measurement
     return gate, section.metrics[gate.metric], gated_measurement(results, section, verdict.candidate, gate)
 
 
+def _deciding(results: Results, verdict: Verdict, gate: Gate, found: Measurement | None) -> Gate:
+    """Where several encoders give the metric, the gate with the one that decided."""
+    if found and len(list(results.select(verdict.candidate, gate.metric, section=verdict.section))) > 1:
+        return gate.model_copy(update={"encoder": found.encoder})
+    return gate
+
+
 def gate_name(results: Results, verdict: Verdict) -> str:
-    """What a verdict is about. Where several encoders give the metric, the one that decided is named."""
+    """What a verdict is about."""
     if not (gated := _gated(results, verdict)):
         return verdict.gate
     gate, metric, found = gated
-    if found and len(list(results.select(verdict.candidate, gate.metric, section=verdict.section))) > 1:
-        gate = gate.model_copy(update={"encoder": found.encoder})
-    return shown_gate(gate, metric)
+    return shown_gate(_deciding(results, verdict, gate, found), metric)
+
+
+def shortfall(results: Results, verdict: Verdict) -> str | None:
+    """As in "Recall: 8%, where the gate asks for at least 30%". None without a gate or a value."""
+    if not ((gated := _gated(results, verdict)) and gated[2] and gated[2].value is not None):
+        return None
+    gate, metric, found = _deciding(results, verdict, gated[0], gated[2]), gated[1], gated[2]
+    if not (value := gate_value(results, verdict)):
+        return None
+    if not gate.is_relative and 0 < abs(found.value or 0) < _TINY < gate.limit / 100 and not found.total:
+        value = "nearly 0"
+    subject = metric.label + f" ({gate.encoder})" * bool(gate.encoder)
+    return f"{subject}: {value}, where the {'review ' * gate.review}gate asks for {asked_for(gate, metric)}"
 
 
 def gate_value(results: Results, verdict: Verdict) -> str:

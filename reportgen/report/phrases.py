@@ -27,7 +27,7 @@ _SSIM = replace(_LIKENESS, alone="with a likeness of {} out of 1")
 PHRASES: dict[tuple[str, str], tuple[str, Scale]] = {
     ("images", "preferred"): ("wins people's votes {}", _OFTEN),
     ("images", "psnr"): ("rebuilds the originals {}", _LIKENESS),
-    ("images", "class_accuracy"): ("draws the class asked for {}", _OFTEN),
+    ("images", "class_accuracy"): ("draws the right class {}", _OFTEN),
     ("images", "ssim"): ("keeps the originals' structure {}", _SSIM),
     ("images", "recall"): ("covers {} of the real variety", _AMOUNT),
     ("images", "precision"): ("makes realistic pictures {}", _OFTEN),
@@ -81,4 +81,7 @@ def compared(own: Measurement, other: Measurement, metric: About) -> str:
     if scale.times and second >= _LEAST_FOR_RATIO and first >= 2 * second:
         ratio = number(first / second, 2)
         degree = scale.times.format("twice" if ratio == "2" else f"{ratio} times")
-    return f"{pattern.format(degree)} ({'' if metric.kind != 'number' else metric.label + ' '}{values})"
+    if metric.kind == "number":
+        name, _, unit = metric.label.partition(" (")
+        values = f"{name} {values} {unit.removesuffix(')')}".rstrip()
+    return f"{pattern.format(degree)} ({values})"

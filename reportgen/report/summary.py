@@ -1,5 +1,6 @@
 """The first screen of a decision: whom it is about, and one sentence that needs no training to read."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +14,11 @@ from reportgen.core.results import Measurement, Results, Section, Verdict
 from reportgen.core.text import listed
 from reportgen.report.decisions import WordedDecision, describe_miss, section_label
 from reportgen.report.markdown import join, markup
-from reportgen.report.numbers import shown_apart, shown_threshold, value_against
+from reportgen.report.numbers import asked_for, percent, shown_apart, value_against
 from reportgen.report.phrases import PHRASES, alone, compared, speaks_alone
 
 _MOST_DRAWBACKS = 2
+_LEAST_DIFFERENCE = 0.01
 
 
 def _spaced(text: str) -> Markup:
@@ -29,6 +31,8 @@ def _telling_metrics(section: Section) -> list[str]:
     keys = [key for suite, key in PHRASES if suite == section.suite]
     keys += [section.rank_by, *(pair.metric for pair in section.comparisons[:1])]
     keys += [gate.metric for gate in section.gates] + [key for key, m in section.metrics.items() if m.headline]
+    if section.suite == "synthesis" and section.rank_by != "loss":  # It favours the method that descended it.
+        keys = [key for key in keys if key != "loss"]
     return [key for key in dict.fromkeys(keys) if key in section.metrics and section.metrics[key].better]
 
 
@@ -133,7 +137,8 @@ class Summary:
             return "Nothing was measured."
         first, *others = self._order
         if decision.contenders and not decision.qualified:
-            return f"{first}{', the best ranked,' * bool(others and decision.mean_ranks)} {self._obstacle(first)}."
+            is_best = bool(others and decision.mean_ranks.get(first) != decision.mean_ranks.get(others[0]))
+            return f"{first}{', the best ranked,' * is_best} {self._obstacle(first)}."
         if not (others and decision.contenders):
             return f"{first} {self._described(first)}."
         return self._contrast(first, others[0])
@@ -152,16 +157,15 @@ class Summary:
         if verdict.status != "fail" or gate.is_relative or not found:
             return f"does not pass{place} {describe_miss(self._results, verdict)}"
         metric = section.metrics[gate.metric]
-        asked = shown_threshold(gate, metric).replace("≥", "at least").replace("≤", "at most").replace("=", "exactly")
         # Rounded in the usual way, a near miss would seem to meet the threshold.
         value = value_against(found, metric, gate).partition(" (")[0]
-        return f"{alone(found, metric, value)}{place}, where the gate asks for {asked}"
+        return f"{alone(found, metric, value)}{place}, where the gate asks for {asked_for(gate, metric)}"
 
     def _described(self, name: str) -> str:
         section = self.section
         found = [own for key in _telling_metrics(section) if (own := self._find(section, name, key))]
         told = [own for own in found if speaks_alone(own)][:2] or found[:1]
-        clauses = [alone(own, section.metrics[own.metric]) for own in told]
+        clauses = [alone(own, section.metrics[own.metric]) + _yardstick(section, own) for own in told]
         return listed(clauses) + self._place(section) if clauses else "has no value to sum it up"
 
     def _differences(self, first: str, second: str) -> list[tuple[Standing, Section, Measurement, Measurement]]:
@@ -183,7 +187,7 @@ class Summary:
             [
                 compared(own, other, section.metrics[own.metric]) + self._place(section)
                 for result, section, own, other in differences
-                if result == wanted
+                if result == wanted and _matters(section, own, other)
             ]
             for wanted in ("better", "worse")
         )
@@ -217,6 +221,19 @@ class Summary:
     def _too_close(section: Section, *names: str) -> bool:
         pairs = (pair for pair in section.comparisons if {pair.first, pair.second} == {*names})
         return next((pair.too_close for pair in pairs), False)
+
+
+def _yardstick(section: Section, own: Measurement) -> str:
+    """The probe that sees the class errs too, so its share says little without that of real pictures."""
+    real = (section.details.get("conditioning") or {}).get("real") if own.metric == "class_accuracy" else None
+    return f" (real pictures: {percent(real['scores'][own.metric])})" if real else ""
+
+
+def _matters(section: Section, own: Measurement, other: Measurement) -> bool:
+    """A difference can be more than chance, and still too slight to give as a reason."""
+    return own.metric == section.rank_by or not math.isclose(
+        own.value or 0, other.value or 0, rel_tol=_LEAST_DIFFERENCE
+    )
 
 
 def _leads(section: Section, own: Measurement, other: Measurement) -> bool:

@@ -113,9 +113,10 @@ class SectionTables:
 
     @cached_property
     def _shared_origin(self) -> str:
-        """That of all the candidates of a long table, whose note gives it once."""
+        """That of all the candidates, where the table's note gives it once: in a long table, or if it is unstated."""
         origins = {candidate.origin for candidate in self.section.candidates}
-        return origins.pop() if self.is_long and len(origins) == 1 else ""
+        is_dull = self.is_long or (origins == {"unstated"} and len(self._candidates) > 1)
+        return origins.pop() if is_dull and len(origins) == 1 else ""
 
     @cached_property
     def _marks(self) -> dict[str, str]:

@@ -39,7 +39,7 @@ def test_the_accurate_model_wins_unless_the_plan_says_otherwise(keys, choice, ca
 def test_the_brief_leads_with_the_reason():
     measure(*rivals(), metrics=None, gates="fid <= 99", out="report")
     brief = Path("report/docs/index.md").read_text(encoding="utf-8")
-    assert "it draws the class asked for 2.5 times as often" in brief and "| Class FID" in brief
+    assert "it draws the right class 2.5 times as often" in brief and "| Class FID" in brief
 
 
 def test_accuracy_does_not_make_up_for_poor_pictures_or_missing_classes():

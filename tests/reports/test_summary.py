@@ -11,6 +11,7 @@ from reportgen.core.names import short_names, shorten_in
 from reportgen.core.results import CandidateRecord, Comparison, Hold, Measurement, Results, Section
 from reportgen.core.verdicts import judge
 from reportgen.metrics.manifolds import precision_recall
+from reportgen.report.brief import failures
 from reportgen.report.decisions import decisions_of
 from reportgen.report.phrases import PHRASES
 from reportgen.report.summary import Summary
@@ -153,3 +154,22 @@ def test_forty_series_have_distinct_marks_no_star_and_a_legend_that_fits():
     box = figure.legends[0].get_window_extent()
     assert figure.bbox.contains(*box.min)
     assert figure.bbox.contains(*box.max)
+
+
+@pytest.mark.parametrize(
+    ("gate", "expected"),
+    [
+        ("recall >= 1", "Recall: 60% (600 of 1,000), where the gate asks for 100%"),
+        ("review: precision <= 0.5", "Precision: 70% (700 of 1,000), where the review gate asks for at most 50%"),
+        ("fid >= 0.5", "FID: nearly 0, where the gate asks for at least 0.5"),
+    ],
+)
+def test_a_failure_gives_the_value_and_then_what_was_asked(gate, expected):
+    assert [cause for *_, cause in failures(results_of({"a": (3e-7, 0.7, 0.6)}, gate))] == [expected]
+
+
+def test_a_tie_is_not_called_the_best_and_a_slight_difference_is_no_reason():
+    tied = results_of({"a": (10, 0.7, 0.05), "b": (10, 0.7, 0.05)})
+    assert Summary(decisions_of(tied)[0]).sentence.startswith("a covers 5% of the real variety, where")
+    slight = results_of({"a": (10, 0.995, 0.6), "b": (20, 0.999, 0.2)}, n=1_000_000)
+    assert Summary(decisions_of(slight)[0]).sentence == f"a ranks above b: it {GAIN}."
