@@ -113,7 +113,7 @@ def _write_sets(count: int) -> None:
     write_folder("fake", fake)
     with tarfile.open("fake.tar", "w") as archive:
         archive.add("fake")
-    for step in range(count // 125):
+    for step in range(count // 75):
         np.save(f"step-{step}.npy", pictures(200, brightness=step))
     Path("own.py").write_text(_OWN_METRIC)
 
@@ -174,11 +174,11 @@ def _time_features(count: int) -> Iterator[tuple[str, np.ndarray]]:
     yield "baseline, command", _command(f"{_SWEEP} --out next --baseline report --gate 'fid <= baseline + 5%'")
     yield "load and to_frame, Python", _in_python(lambda: reportgen.load("report").to_frame())
     yield "study, command", _command("study report-0 --out study")
-    _write_votes(count // 50)
+    _write_votes(count // 30)
     yield "votes, command", _command("images real.npy fake.npy --encoder pixels --no-site --votes votes --out voted")
 
 
-def interfaces(count: int = 500) -> None:
+def interfaces(count: int = 300) -> None:
     """Sets of `count` pictures, sweeps of 4 candidates and 10 raters, against ten times as many of each."""
     taken = []
     for size in (count, 10 * count):

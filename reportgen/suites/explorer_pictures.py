@@ -139,5 +139,7 @@ class Pictures:
             if len(data := _encoded(enlarged, "webp", **_LOSSLESS)) <= allowance:
                 return data
         image = Image.open(io.BytesIO(copy.large)) if copy.large else Image.fromarray(copy.tile)
-        image.thumbnail((_PREVIEW, _PREVIEW))
+        if copy.large:  # A grainy picture gets fewer pixels at once, which saves trying every quality.
+            side = max(side, int(max(image.size) * math.sqrt(allowance / len(copy.large))))
+        image.thumbnail((min(side, _PREVIEW),) * 2)
         return _webp(image, allowance, exact=is_small)

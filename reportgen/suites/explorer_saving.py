@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
+from reportgen.core.parallel import parallel_map
 from reportgen.core.results import EXPLORER_BYTES, EXPLORER_CAP, EXPLORER_ROWS, HeldSamples, Section, View
 from reportgen.suites.explorer import Order, Samples
 from reportgen.suites.explorer_pictures import Copy, Pictures
@@ -134,8 +135,8 @@ def save_samples(
         save(f"{stem}-details.json", _json(details))
 
     preview = [row for row in rows[:drawn] if found.get(row)][:PREVIEW]
-    for number, row in enumerate(preview):
-        save(f"{stem}-preview-{number}.webp", pictures.preview(found[row]))
+    for number, data in enumerate(parallel_map(pictures.preview, [found[row] for row in preview])):
+        save(f"{stem}-preview-{number}.webp", data)
     return HeldSamples(
         stem=stem,
         total=total,
