@@ -101,7 +101,6 @@ def _cache_entry(settings: SuiteSettings, plan: Plan, device: str, is_kept: bool
         settings.measuring_keys(),
         [input_record(key, source).model_dump() for key, source in sources_in(settings)],
         device,
-        is_kept,
         plan.seeds,
         plan.show_sources
         or [
@@ -109,7 +108,9 @@ def _cache_entry(settings: SuiteSettings, plan: Plan, device: str, is_kept: bool
             list(filter(None, (other.privacy_keys() for other in plan.sections))),
         ],
     )
-    return cache_folder("sections") / f"{key}.zip"
+    whole = cache_folder("sections") / f"{key}.zip"
+    # A section that was measured for its numbers alone lacks the explorer's pictures, and serves no report.
+    return whole if is_kept or whole.exists() else whole.with_stem(f"{key}-numbers")
 
 
 def blank_section(settings: SuiteSettings, device: str) -> Section:

@@ -22,8 +22,9 @@ from reportgen.suites.images import opening
 from tests.support import ROOT, git, pictures, write_folder
 
 PAGES = sorted(path for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")] if "demo" not in path.parts[-2:])
-# Sizes that the examples give for real use.
+# Sizes and sections that the examples give for real use.
 SMALLER = {"-n 10000": "-n 200", "--optimizer sgd": "--optimizer sgd --steps 3", "--size 128": "--size 32"}
+SMALLER |= {"--section scm-flags --section gallery": "--section images", "--section scm ": "--section images "}
 SMALLER |= {"--prompts prompts.txt": "--prompts prompts.txt --samples 6"}
 
 
