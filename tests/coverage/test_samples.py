@@ -24,3 +24,12 @@ def test_the_explorer_holds_the_rare_faults_of_a_large_set_and_no_training_point
     assert flagged("accepted") == {"point 7001", "point 9001"}
     assert (flagged("distinct"), flagged("exact_copies")) == ({"point 20000"}, {"point 11001"})
     assert (cells["x"]["point 11001"], cells["x"]["point 7001"]) == (None, 0)
+
+
+def test_a_missed_mode_leads_to_the_points_that_crowd_another():
+    points = np.array([(1, 1.2), (1.2, 1), (1, 0.8), (-1, 1.2), (0, 0)])
+    views = reportgen.coverage({"model": points}, site=False).sections[0].samples["model"].views
+    listed = json.loads(Path("report/data/coverage/samples-1.json").read_bytes())
+    [shares] = [column["cells"] for column in listed["columns"] if column["name"] == views["modes"].sort]
+    assert [share for _, share in sorted(zip(listed["names"], shares, strict=True))] == [0.75, 0.75, 0.75, 0.25, None]
+    assert views["balance"] == views["modes"]

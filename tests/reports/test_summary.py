@@ -173,3 +173,13 @@ def test_a_tie_is_not_called_the_best_and_a_slight_difference_is_no_reason():
     assert Summary(decisions_of(tied)[0]).sentence.startswith("a covers 5% of the real variety, where")
     slight = results_of({"a": (10, 0.995, 0.6), "b": (20, 0.999, 0.2)}, n=1_000_000)
     assert Summary(decisions_of(slight)[0]).sentence == f"a ranks above b: it {GAIN}."
+
+
+def test_many_leads_within_chance_take_one_line():
+    results = results_of({"a": (10, 0.7, 0.6), "b": (11, 0.71, 0.5), "c": (12, 0.6, 0.61), "d": (13, 0.6, 0.5)})
+    results.sections[0].metrics["coverage"] = METRICS["coverage"]
+    more = [share(name, "coverage", 0.51 if name == "d" else 0.5, 1000) for name in "abcd"]
+    results = Results.model_validate(results.model_dump() | {"measurements": [*results.measurements, *more]})
+    assert [reason for reason in decisions_of(results)[0].reasons if "ahead" in reason] == [
+        "3 others are ahead of a on Precision, Recall and Coverage, each by what may be chance."
+    ]
