@@ -22,6 +22,7 @@ from benchmarks.coverage import ring_points
 from benchmarks.support import REPORTGEN, timed
 from reportgen.core.cache import without_cache
 from reportgen.core.progress import log
+from reportgen.suites.images.votes.key import Key
 from reportgen.suites.scm.families import make_painter
 
 MOST_GROWTH = 4.5
@@ -151,7 +152,7 @@ def _evaluate() -> None:
 
 
 def _write_votes(raters: int) -> None:
-    study = json.loads(Path("study.key.json").read_text())["study"]
+    study = Key.model_validate_json(Path("study.key.json").read_bytes()).study
     Path("votes").mkdir()
     for rater in range(raters):
         votes = list(enumerate(_RANDOM.integers(2, size=60).tolist()))
