@@ -15,7 +15,7 @@ from reportgen.core.files import replacing
 from reportgen.core.hashing import digest_of, file_digest
 from reportgen.core.packages import installed_versions
 from reportgen.core.progress import log
-from reportgen.core.results import InputRecord, Measurement, Section
+from reportgen.core.results import InputRecord, Measurement, Section, explorer_bytes
 from reportgen.inputs.pictures import whole_pictures_only
 from reportgen.inputs.sources import Source, sources_in, unchanged
 from reportgen.inputs.together import open_all
@@ -102,6 +102,7 @@ def _cache_entry(settings: SuiteSettings, plan: Plan, device: str, is_kept: bool
         [input_record(key, source).model_dump() for key, source in sources_in(settings)],
         device,
         plan.seeds,
+        explorer_bytes(len(plan.sections)),
         plan.show_sources
         or [
             [source.digest for source in _private_sources(plan)],
@@ -145,7 +146,8 @@ def _measure_section(
         return reused[0].model_copy(update={**declared, "reused": True}), reused[1]
     log.info("%s: measuring", blank.title)
     sources = {*_private_sources(plan), *(source for _, source in sources_in(settings))}
-    recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard, is_kept=is_kept)
+    budget = explorer_bytes(len(plan.sections))
+    recorder = Recorder(blank.model_copy(deep=True), folder, plan.seeds, guard, is_kept=is_kept, budget=budget)
     try:
         with unchanged(sources), whole_pictures_only():
             evidence = suite_named(settings.suite).measure(settings, recorder)

@@ -20,6 +20,13 @@ TIMINGS = {"seconds"}
 """The metrics that differ between two runs of the same plan."""
 EXPLORER_CAP, EXPLORER_ROWS, EXPLORER_BYTES = 1000, 40_000, 64_000_000
 """The most samples that the explorer draws of a candidate, and of a section; and a section's budget."""
+SITE_BYTES = 512_000_000
+
+
+def explorer_bytes(sections: int) -> int:
+    """Each section's budget, so that a site of many sections still fits on a host such as GitHub Pages."""
+    return min(EXPLORER_BYTES, SITE_BYTES // sections)
+
 
 ColumnKind = Literal["number", "flag", "text"]
 Question = Literal["fidelity", "diversity", "memorization", "utility", "provenance"]

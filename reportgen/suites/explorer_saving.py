@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any
 
 from reportgen.core.parallel import parallel_map
-from reportgen.core.results import EXPLORER_BYTES, EXPLORER_CAP, EXPLORER_ROWS, HeldSamples, Section, View
+from reportgen.core.results import EXPLORER_CAP, EXPLORER_ROWS, HeldSamples, Section, View
 from reportgen.suites.explorer import Order, Samples
 from reportgen.suites.explorer_pictures import Copy, Pictures
 from reportgen.suites.explorer_rows import Column, choose_rows, column_of, distinct, ranks_of
@@ -98,6 +98,7 @@ def save_samples(
     seed: int,
     guard: Guard | None,
     save: Callable[[str, bytes], None],
+    budget: int,
 ) -> HeldSamples:
     """`headings` has each metric's own columns, from which its view follows unless `samples` gives one."""
     stem, total, shares = f"samples-{len(section.samples) + 1}", len(samples.names), max(1, len(section.candidates))
@@ -118,7 +119,7 @@ def save_samples(
     }
     sources = {} if guard else samples.sources
     # The preview counts as pictures of twice the size, and each picture's place takes some text.
-    room = EXPLORER_BYTES / shares - len(_json([listed, details]))
+    room = budget / shares - len(_json([listed, details]))
     pictures = Pictures(max(200, room / (len(rows) * (1 + len(sources)) + 2 * PREVIEW) - 50))
     flags = {name: column.cells for name, column in columns.items() if column.kind == "flag"}
     flagged = [row for row in rows if any(cells[row] for cells in flags.values())]

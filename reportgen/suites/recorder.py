@@ -15,7 +15,7 @@ from reportgen.core.errors import without_folders
 from reportgen.core.files import write_csv
 from reportgen.core.hashing import file_digest
 from reportgen.core.progress import log
-from reportgen.core.results import Measurement, Problem, Section
+from reportgen.core.results import EXPLORER_BYTES, Measurement, Problem, Section
 from reportgen.core.rounding import Arithmetic, rounding_error
 from reportgen.metrics.racing import Loss
 from reportgen.networks.encoders import DEFAULT, HOW_TO_GET_DEFAULT, Encoder
@@ -33,7 +33,14 @@ class Recorder:
     """Collects one section. Recording a metric again for a candidate adds an independent draw of it."""
 
     def __init__(
-        self, section: Section, folder: Path, seeds: Sequence[int], guard: Guard | None, *, is_kept: bool = True
+        self,
+        section: Section,
+        folder: Path,
+        seeds: Sequence[int],
+        guard: Guard | None,
+        *,
+        is_kept: bool = True,
+        budget: int = EXPLORER_BYTES,
     ) -> None:
         """Without a guard, the report may show sources. `is_kept` is False where only the numbers are wanted."""
         self.is_kept = is_kept
@@ -48,6 +55,7 @@ class Recorder:
         self.weight_files: dict[str, str] = {}
         self._folder = folder
         self._guard = guard
+        self._budget = budget
         self._draws: defaultdict[tuple[str, str, str | None], list[Measurement]] = defaultdict(list)
         self._arithmetic: dict[str, Arithmetic] = {}
         """By encoder, or by the metric that brings its own."""
@@ -177,7 +185,7 @@ class Recorder:
         """Hand a candidate's samples to the explorer, after its metrics. Only its first draw is taken."""
         if self.is_kept and len(samples.names) and candidate not in self.section.samples:
             self.section.samples[candidate] = save_samples(
-                self.section, samples, self._headings, self.seed, self._guard, self._save
+                self.section, samples, self._headings, self.seed, self._guard, self._save, self._budget
             )
 
     def _save(self, file_name: str, data: bytes) -> None:

@@ -60,11 +60,10 @@ def test_it_holds_a_draw_the_rare_flags_and_the_extremes_and_counts_the_rest():
 
 @pytest.mark.parametrize(("candidates", "side"), [(1, 512), (40, 256), (200, 32)])
 def test_even_noise_stays_within_the_budget(candidates, side, monkeypatch):
-    monkeypatch.setattr(explorer_saving, "EXPLORER_BYTES", 6_400_000)
     monkeypatch.setattr(explorer_saving, "EXPLORER_ROWS", 4000)
     noise = np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8)
     samples = Samples(numbered(100), lambda rows: ((row, np.roll(noise, row, 1)) for row in rows))
-    held = record(samples, candidates).samples["0"]
+    held = record(samples, candidates, budget=6_400_000).samples["0"]
     assert held.shown == held.held == min(100, 4000 // candidates)
     assert sum(path.stat().st_size for path in Path("data/s").iterdir()) <= 6_400_000 / candidates
 
