@@ -13,7 +13,7 @@ from reportgen.core.decisions import in_rank_order
 from reportgen.core.errors import InputError
 from reportgen.core.files import write_text
 from reportgen.core.names import short_names
-from reportgen.core.results import EXPLORER_BYTES, EXPLORER_CAP, CandidateRecord, Results, Section, View
+from reportgen.core.results import EXPLORER_CAP, SITE_BYTES, CandidateRecord, Results, Section, View, explorer_bytes
 from reportgen.report.markdown import join, markup
 
 
@@ -102,4 +102,9 @@ class Explorer:
         best_first = [name for name in in_rank_order(self._results, section) if name in section.samples]
         leader = next((name for name in best_first if section.samples[name].shown), best_first[0])
         self._script(section, "samples", {"candidates": candidates, "leader": leader, "is_sweep": section.is_sweep})
-        return {"folder": Markup(section.name), "cap": EXPLORER_CAP, "megabytes": EXPLORER_BYTES // 10**6}
+        return {
+            "folder": Markup(section.name),
+            "cap": EXPLORER_CAP,
+            "megabytes": explorer_bytes(len(self._results.sections)) // 10**6,
+            "site_megabytes": SITE_BYTES // 10**6,
+        }
