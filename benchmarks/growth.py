@@ -155,7 +155,7 @@ def _write_votes(raters: int) -> None:
     study = Key.model_validate_json(Path("study.key.json").read_bytes()).study
     Path("votes").mkdir()
     for rater in range(raters):
-        votes = list(enumerate(_RANDOM.integers(2, size=60).tolist()))
+        votes = np.column_stack([_RANDOM.permutation(60), _RANDOM.integers(2, size=60)]).tolist()
         record = {"kind": "reportgen-votes", "study": study, "rater": str(rater), "votes": votes}
         Path(f"votes/{rater}.json").write_text(json.dumps(record))
 
