@@ -199,7 +199,8 @@ def _inception(request: _Request, architecture: str, caveat: str = "") -> Encode
 
 def _resnet(request: _Request) -> Encoder:
     module = _architecture("resnet", request.name, request.weights)
-    exact = "model.0.0", "model.0.8", "model.1"  # The first convolution, the pooling and the classifier.
+    # The stem, the pooling and the classifier. Most of ResNet-50's error would arise in its first block.
+    exact = "model.0.0", "model.0.8", "model.1", *(("model.0.3", "model.0.4.0") if request.name == "resnet50" else ())
     return Encoder(request.name, SQUEEZE_224, request.weights, ("features", "logits"), module, exact_layers=exact)
 
 

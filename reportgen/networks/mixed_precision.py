@@ -43,11 +43,12 @@ class _PackedLinear(nn.Module):
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
         self._packed, self._bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight.to(dtype), 1024), layer.bias
+        # A transformer's square layers are those of its attention, which a CPU computes faster in float32.
+        self._output_type = torch.float32 if layer.in_features == layer.out_features else dtype
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(
-            batch.to(self._packed.dtype), self._packed, self._bias, "none", [], ""
-        )
+        batch = batch.to(self._packed.dtype)
+        return torch.ops.mkldnn._linear_pointwise(batch, self._packed, self._bias, "none", [], "").to(self._output_type)
 
 
 class _MaxPool(nn.Module):
@@ -125,7 +126,7 @@ def in_mixed_precision(encoder: Encoder, arithmetic: Arithmetic, device: str) ->
             continue
         if has_onednn and isinstance(layer, FoldedBlock):
             network.set_submodule(name, _PackedConvolution(layer.conv, dtype, relu=True))
-        elif has_onednn and isinstance(layer, nn.Conv2d) and name in halved:
+        elif has_onednn and isinstance(layer, nn.Conv2d) and "embeddings" not in name:  # Those read its weight.
             network.set_submodule(name, _PackedConvolution(layer, dtype, relu=False))
         elif has_onednn and isinstance(layer, nn.Linear) and name in halved:
             network.set_submodule(name, _PackedLinear(layer, dtype))

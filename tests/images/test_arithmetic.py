@@ -37,7 +37,7 @@ def error(found, wanted):
     return np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
 
 
-@pytest.mark.parametrize("name", ["inception-tv", "resnet18", "dinov2-small", "clip"])
+@pytest.mark.parametrize("name", ["inception-tv", "resnet50", "dinov2-small", "clip"])
 def test_every_output_stays_near_float32_and_the_exact_network_is_untouched(name):
     encoder, photos = load_encoder(name, spatial=True), pictures(2, side=32)
     wanted = outputs(encoder, photos, with_torch)

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.core.errors import without_folders
 from reportgen.inputs.listings import Entry, samples_at
 from reportgen.inputs.samples import Sample
-from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES
+from reportgen.suites.checks import MOST_COPIES, REFERENCE_COPIES, TRAINING_COPIES
 from reportgen.suites.explorer import Details, Loader, Order, Samples
 from reportgen.suites.explorer_rows import distinct
 from reportgen.suites.images import illustrations
@@ -73,7 +73,9 @@ def explore(recorder: Recorder, name: str, context: Context, of_metrics: Columns
         failing |= dict.fromkeys(("authpct", "ct"), Order(_RATIO, descending=False))
         if suspects.flagged is not None:
             flags[_NEAR_COPY] = suspects.flagged.tolist()
-            failing |= dict.fromkeys(("near_copies", TRAINING_COPIES), _NEAR_COPY)
+            failing["near_copies"] = _NEAR_COPY
+            if sum(flags[_OF_TRAINING]) <= MOST_COPIES * len(entries):  # Otherwise the hold counts the exact ones.
+                failing[TRAINING_COPIES] = _NEAR_COPY
         sources["Nearest training image"] = loader_of(context.search.training, suspects.match)
 
     def details(row: int) -> Details:
