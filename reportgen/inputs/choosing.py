@@ -4,7 +4,7 @@ import math
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 from reportgen.inputs.doubts import (
@@ -17,6 +17,7 @@ from reportgen.inputs.doubts import (
     check_views,
     grouped,
 )
+from reportgen.inputs.file_lists import is_hidden
 from reportgen.inputs.name_words import any_word, is_split
 from reportgen.inputs.places import matches
 
@@ -32,6 +33,7 @@ _LONGEST_TITLE = 4
 """In words. A longer name is a prompt, which may mention anything."""
 _FEW, _MOST = 0.1, 0.8
 _PROBED, _MOST_SUSPECTS = 16, 200
+_UNREAD = (".tga", ".jp2", ".j2k", ".pbm", ".pnm", ".pcx", ".qoi", ".dds", ".exr", ".hdr", ".dcm", ".psd", ".dng")
 
 
 def spread(items: Sequence[T], count: int) -> Sequence[T]:
@@ -106,6 +108,21 @@ def _strays(forms: Groups, others: Collection[str], sizes_of: Sizes) -> tuple[li
             doubtful.append(form)
     is_most = 2 * sum(len(forms[form]) for form in strays) > sum(map(len, forms.values()))
     return ([], strays + doubtful) if is_most else (strays, doubtful)
+
+
+def _sample_of(name: str) -> str:
+    """`7` for both `rgb/7.png` and `depth/7_depth.exr`."""
+    return re.sub(r"(?<=\d)\D*$", "", posixpath.basename(name).rpartition(".")[0])
+
+
+def check_formats(names: Sequence[str], others: Iterable[str]) -> None:
+    """Raises DoubtError where many samples exist only in a format that is not read."""
+    unread = [name for name in others if name.lower().endswith(_UNREAD) and not is_hidden(name)]
+    samples = {*map(_sample_of, names)} if unread else ()
+    lone = [name for name in unread if _sample_of(name) not in samples]
+    if len(lone) > max(2, _FEW * len(names)):
+        found = f"{len(lone):,} pictures such as {lone[0]}, in a format that is not read; convert them to PNG"
+        raise DoubtError(f"{found}. These are read", {"pictures": names})
 
 
 def stray_pictures(names: Sequence[str], others: Collection[str], sizes_of: Sizes) -> list[str]:

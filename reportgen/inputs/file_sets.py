@@ -12,7 +12,7 @@ from reportgen.inputs.annotations import metadata_rows
 from reportgen.inputs.archives import ARCHIVE_SUFFIXES, list_archive
 from reportgen.inputs.array_sets import array_contents, is_one_colour_picture, picture_array, picture_keys, twins
 from reportgen.inputs.arrays import ARRAY_SUFFIXES, StoredArray, arrays_in
-from reportgen.inputs.choosing import chosen_by, spread, stray_pictures
+from reportgen.inputs.choosing import check_formats, chosen_by, spread, stray_pictures
 from reportgen.inputs.doubts import DoubtError, check_shards, grouped
 from reportgen.inputs.file_lists import printable
 from reportgen.inputs.foreign import FOREIGN_SUFFIXES, foreign_kind, refuse_foreign
@@ -248,6 +248,7 @@ class FileSet:
             names = [member.name for member in pictures]
         if not (is_chosen or "." in self._key):
             others = [member.name for member in members if not is_picture_name(member.name)]
+            check_formats(names, chosen_by(self._key, others) if self._key else others)
             strays = {*stray_pictures(names, others, functools.partial(sizes_of, pictures))}
             self._left_out.add("grids and other pictures that are no samples", sorted(map(printable, strays)))
             pictures = [member for member in pictures if member.name not in strays]

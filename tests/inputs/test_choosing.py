@@ -359,3 +359,17 @@ def test_globs_and_keys_are_locked_and_verified(cli):
     assert cli("verify", "report", "--data", "moved").exit_code == 0
     Path("moved/out/0_fake.png").unlink()
     assert "out/*_fake.png has changed" in cli("verify", "report", "--data", "moved").output
+
+
+@KINDS
+@pytest.mark.parametrize("unread", ["more{}.tga", "scans/s{}.JP2"])
+def test_samples_in_a_format_that_is_not_read_are_not_passed_over(unread, kind):
+    message = refusal(pack(named("{}.png", A[:3]) | named(unread, B), kind))
+    assert "12 pictures such as" in message
+    assert [pixels_of(advice) for advice in advice_in(message)] == [bytes_of(A[:3])] * 2
+
+
+@KINDS
+@pytest.mark.parametrize("beside", ["{}.psd", "depth/{}_depth.exr"])
+def test_a_file_in_such_a_format_may_accompany_each_sample(beside, kind):
+    assert pixels_of(pack(named("{}.png", A) | named(beside, B), kind)) == bytes_of(A)
