@@ -54,12 +54,13 @@ class WordedDecision(Decision):
     @property
     def headline(self) -> str:
         leaders = listed(self.leaders, "or", _NAMED_AT_MOST)
+        level = "A tie" if self.mean_ranks else "No ranking"
         return {
             "recommended": f"Recommended: {leaders}",
-            "tied": f"A tie: choose {leaders}",
+            "tied": f"{level}: choose {leaders}",
             "pending": f"Recommended once the human checks are signed: {leaders}"
             if self.choice
-            else f"A tie, once the human checks are signed: choose {leaders}",
+            else f"{level}, once the human checks are signed: choose {leaders}",
             "none": "No candidate qualifies",
             "ungated": "No gates were declared, so nothing is recommended",
             "yardsticks": "Only real yardsticks were measured here, so nothing is recommended",

@@ -136,6 +136,11 @@ def test_equal_candidates_are_pointed_out_and_tie():
     assert (decisions_of(results)[0].headline, results.exit_status) == ("A tie: choose a or b", 0)
 
 
+def test_candidates_without_the_ranking_metric_do_not_tie():
+    results = reportgen.images(REAL, {"b": MADE, "a": MADE[:120]}, gates="fid <= 99", rank_by="is", **QUICK)
+    assert decisions_of(results)[0].headline == "No ranking: choose a or b"
+
+
 @pytest.mark.parametrize(("real", "made", "status"), [(100, 100, "pass"), (99, 150, None), (150, 99, None)])
 def test_too_few_samples_on_either_side_decide_no_whole_set_gate(real, made, status):
     results = reportgen.images(REAL[:real], MADE[:made], gates=["fid <= 99", "recall >= 0", "duplicates == 0"], **QUICK)
