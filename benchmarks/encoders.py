@@ -26,18 +26,24 @@ def _plain_torch(encoder: Encoder, pictures: np.ndarray, batch_size: int) -> flo
     return len(pictures) / (time.perf_counter() - started)
 
 
-def main(count: int = 192) -> None:
+def main(count: int = 96, rounds: int = 5) -> None:
+    """Medians over rounds that take the paths in turn, since a machine's speed drifts."""
     pictures = np.load(DATA / "cifar10" / "test-2000.npz")["arr_0"][:count]
+    arithmetic = half_precision_of("cpu")
     for name in ("inception-tv", "resnet50", "dinov2-small", "clip"):
         encoder = load_encoder(name)
-        exact, wanted = _ours(encoder, pictures)
+        paths = [encoder, mixed(encoder, arithmetic, "cpu")] if arithmetic else [encoder]
+        wanted, *found = (_ours(path, pictures)[1] for path in paths)
         _plain_torch(encoder, pictures[:4], 4)
-        rates = {size: _plain_torch(encoder, pictures[:32], size) for size in (1, 2, 4, 8, 32)}
-        size, plain = max(rates.items(), key=lambda item: item[1])
+        size = max((1, 2, 4, 8, 32), key=lambda size: _plain_torch(encoder, pictures[:32], size))
+        rates = [
+            [_plain_torch(encoder, pictures[:32], size), *(_ours(path, pictures)[0] for path in paths)]
+            for _ in range(rounds)
+        ]
+        plain, exact, fast = np.median(rates, axis=0)[[0, 1, -1]]
         print(f"{name}: plain torch {plain:.1f}, in batches of {size}; exact {exact:.1f}: {exact / plain:.2f} times")
-        if arithmetic := half_precision_of("cpu"):
-            fast, found = _ours(mixed(encoder, arithmetic, "cpu"), pictures)
-            error = np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
+        if found:
+            error = np.linalg.norm(found[0] - wanted) / np.linalg.norm(wanted)
             print(
                 f"  fast {fast:.1f}: {fast / exact:.2f} times exact, {fast / plain:.2f} times torch; error {error:.2%}"
             )

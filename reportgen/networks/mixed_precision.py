@@ -71,6 +71,22 @@ class _MaxPool(nn.Module):
         return batch
 
 
+class _PictureByPicture(nn.Sequential):
+    def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        return torch.cat([nn.Sequential.forward(self, picture) for picture in batch.split(1)])
+
+
+def _unbatch_stem(network: nn.Module) -> None:
+    """Up to the last max pool, a whole batch's activations outgrow a CPU's cache, and each needs fresh pages."""
+    for parent in [layer for layer in network.modules() if isinstance(layer, nn.Sequential | nn.ModuleDict)]:
+        children = list(parent.named_children())
+        if pools := [index for index, (_, layer) in enumerate(children) if isinstance(layer, _MaxPool)]:
+            stem = dict(children[: pools[-1] + 1])
+            for name in stem:
+                parent.set_submodule(name, nn.Identity())
+            parent.set_submodule(children[0][0], _PictureByPicture(*stem.values()))
+
+
 def _cast_input(dtype: torch.dtype, _layer: nn.Module, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
     return inputs[0].to(dtype), *inputs[1:]
 
@@ -134,6 +150,7 @@ def in_mixed_precision(encoder: Encoder, arithmetic: Arithmetic, device: str) ->
             network.set_submodule(name, _MaxPool(layer, dtype))
         elif isinstance(layer, FoldedBlock | nn.Conv2d | nn.Linear | nn.AdaptiveAvgPool2d):
             layer.to(dtype).register_forward_pre_hook(partial(_cast_input, dtype))
+    _unbatch_stem(network)
     return network.to(device)
 
 
