@@ -19,7 +19,7 @@ from reportgen.core.results import Results, Section
 from reportgen.report.exercises import Offer, dealt, offered, variant_of
 from reportgen.report.handout_charts import chart_of
 from reportgen.report.handout_sheet import Sheet
-from reportgen.report.markdown import stripped
+from reportgen.report.markdown import as_title
 from reportgen.report.pages import Report, tidy
 
 _IMAGE_TYPES = {"svg": "svg+xml", "jpg": "jpeg"}
@@ -118,7 +118,7 @@ def write_handout(folder: Path, seed: int | None = None, sections: Sequence[str]
         style = report.templates.asset("assets/handout.css").decode()
         pages = {
             f"{kind}-{seed}.html": _as_page(
-                stripped(f"{results.plan['title']}: {kind}"),
+                as_title(f"{results.plan['title']}: {kind}"),
                 report.templates.render(f"{kind}.md.j2", **(report.context | parts)),
                 style,
                 Path(scratch),

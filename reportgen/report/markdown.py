@@ -36,9 +36,14 @@ def join(values: Iterable[Any], separator: str = "") -> Markup:
     return Markup(separator.join(map(escape, values)))
 
 
-def stripped(text: str) -> str:
-    """Text for the places that Material prints raw: the site's name, page titles and navigation."""
-    return " ".join(re.sub(r"[^\w\s.,:;()/+%=-]", " ", text).split()) or "Report"
+def stripped(text: str, kept: str = "") -> str:
+    """Without whatever could be markup where nothing can be escaped."""
+    return " ".join(re.sub(rf"[^{kept}\w\s.,:;()/+%=-]", " ", text).split()) or "Report"
+
+
+def as_title(text: str) -> str:
+    """For the places that Material prints raw: the site's name, page titles and navigation."""
+    return stripped(text.replace("'", "’"), kept="?!’×–—")
 
 
 def table(headers: Sequence[Any], rows: Iterable[Sequence[Any]], text_columns: int = 1) -> Markup:

@@ -19,7 +19,7 @@ from reportgen.report import brief, unmeasured
 from reportgen.report.decisions import decisions_of, section_label
 from reportgen.report.explorer import Explorer, explorer_link
 from reportgen.report.figures import Figures
-from reportgen.report.markdown import stripped
+from reportgen.report.markdown import as_title
 from reportgen.report.numbers import shown_value
 from reportgen.report.site import write_site_config
 from reportgen.report.summary import Summary
@@ -145,7 +145,7 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
     plan_text = yaml.safe_dump(results.plan, sort_keys=False, allow_unicode=True)
     pages = [("index", "Decision brief", "brief.md.j2", report.context)]
     for section in results.sections:
-        title, context = stripped(section_label(results, section)), report.section_context(section.name)
+        title, context = as_title(section_label(results, section)), report.section_context(section.name)
         pages.append((section.name, title, report.page_template(section), context))
         if section.samples:
             context = context | report.explorer.publish(section)
@@ -174,7 +174,7 @@ def write_pages(results: Results, signatures: list[Signature], evidence: Path, t
                 evidence / "tables" / section.name / f"{name}.csv", docs / "assets" / section.name / f"{name}.csv"
             )
     nav: list[dict[str, Any]] = [{title: f"{name}.md"} for name, title, kind, _ in pages if kind != "explorer.md.j2"]
-    explorers = [(stripped(section_label(results, s)), f"{s.name}.samples.md") for s in results.sections if s.samples]
+    explorers = [(as_title(section_label(results, s)), f"{s.name}.samples.md") for s in results.sections if s.samples]
     if explorers:
         nav.insert(-1, {"Samples": [{title: page} for title, page in explorers] if explorers[1:] else explorers[0][1]})
-    write_site_config(target, stripped(results.plan["title"]), nav)
+    write_site_config(target, as_title(results.plan["title"]), nav)
