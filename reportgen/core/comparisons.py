@@ -1,11 +1,10 @@
 """Whether candidates can be told from the leader, by the metric that ranks them."""
 
-import math
 from collections.abc import Iterator
 
 from reportgen.core.blocks import paired_interval
 from reportgen.core.decisions import contenders, decide_all, ranked
-from reportgen.core.intervals import difference_interval, interval_of
+from reportgen.core.intervals import difference_interval, interval_of, level_among
 from reportgen.core.results import Comparison, Measurement, Results
 
 
@@ -29,8 +28,7 @@ def compare(first: Measurement, second: Measurement, level: float = 0.95) -> Com
 
 
 def _with_leader(order: list[Measurement], leader: Measurement, dropped: int) -> Iterator[Comparison]:
-    # The data chose the leader, so any pair might have been compared: Bonferroni's correction counts them all.
-    level = 1 - 0.05 / max(1, math.comb(len(order) + dropped, 2))
+    level = level_among(len(order) + dropped)
     yield from filter(None, (compare(leader, other, level) for other in order if other is not leader))
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from reportgen.core.blocks import paired_interval
-from reportgen.core.intervals import interval_of, wilson_interval
+from reportgen.core.intervals import interval_of, level_among, wilson_interval
 from reportgen.core.results import Measurement, Section
 from reportgen.core.sizes import is_census, sizes_mislead
 
@@ -37,7 +37,7 @@ def standing(section: Section, own: Measurement, other: Measurement) -> Standing
             {own.candidate, other.candidate},
         ):
             return "close" if pair.too_close else "unknown" if sizes_mislead(own, other) else apart
-    if paired := paired_interval(own, other):
+    if paired := paired_interval(own, other, level_among(len(section.genuine))):
         return "close" if paired[0] <= 0 <= paired[1] else apart
     first, second = _plausible(own), _plausible(other)
     if sizes_mislead(own, other) or not (first and second):

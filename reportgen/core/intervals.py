@@ -90,3 +90,8 @@ def shown_interval(found: Measurement, metric: About) -> tuple[float, float] | N
     """The 95% interval, cut to the values that the metric can take."""
     interval = interval_of(found)
     return interval and (metric.clamp(interval[0]), metric.clamp(interval[1]))
+
+
+def level_among(candidates: int) -> float:
+    """Of one comparison. The data chose the leader, so Bonferroni's correction counts every pair."""
+    return 1 - 0.05 / max(1, math.comb(candidates, 2))

@@ -266,7 +266,7 @@ class View(Record):
 
 
 class HeldSamples(Record):
-    """What the sample explorer holds of a candidate's first draw."""
+    """What the sample explorer holds of a candidate."""
 
     stem: Slug
     """Starts the names of its files."""
@@ -285,6 +285,8 @@ class HeldSamples(Record):
     """By the key of a metric or a check."""
     preview: list[str]
     """The names of the few samples that are also saved one by one."""
+    asked: list[str] = Field(default_factory=list)
+    """The prompt or the class of each of those."""
 
 
 class Section(Record):

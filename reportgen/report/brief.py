@@ -90,6 +90,8 @@ def samples_link(section: Section, verdict: Verdict) -> Markup:
     ):
         is_flag = section.samples[verdict.candidate].views[key].flag
         return markup("[{}]({})", "See the samples at fault" if is_flag else "See its worst samples", address)
+    if section.suite == "gallery" and verdict.status in ("fail", "review"):  # Its page names missing files too.
+        return Markup(f"[See the files]({section.name}.md#the-pictures-at-fault)")
     address = explorer_link(section, verdict.candidate)
     return markup("[See its samples]({})", address) if address else Markup()
 

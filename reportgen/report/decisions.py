@@ -219,10 +219,12 @@ class WordedDecision(Decision):
                 if own and metric.merit(order[0].value or 0) > metric.merit(own.value or 0):
                     values = " against ".join(shown_apart(order[0], own, metric))
                     rival, label = order[0].candidate, metric.label + self._place(section)
-                    if standing(section, order[0], own) == "close":
+                    if (result := standing(section, order[0], own)) == "close":
                         values += ", which may be chance"
                     else:
                         clear.add(rival)
+                    if result == "unknown":
+                        values += ", at unequal sizes" if sizes_mislead(order[0], own) else ", not tested for chance"
                     leads[rival].append(f"{label} ({values})")
                     labels[rival].append(label)
         # Among many candidates, chance alone gives each metric another leader.

@@ -5,6 +5,7 @@ import random
 import re
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from reportgen.core.files import write_text
 from reportgen.core.folder import OwnedFolder
 from reportgen.core.intervals import wilson_interval
 from reportgen.core.results import Results, Section
+from reportgen.report.decisions import section_label
 from reportgen.report.exercises import Offer, dealt, offered, variant_of
 from reportgen.report.handout_charts import chart_of
 from reportgen.report.handout_sheet import Sheet
@@ -91,6 +93,11 @@ def _parts(report: Report, contexts: dict[str, dict[str, Any]]) -> dict[str, Any
     }
 
 
+def _heading(results: Results, section: Section) -> str:
+    label = section_label(results, section)
+    return label if label == section.title else f"{section.title}: {label}"
+
+
 def _as_page(title: str, text: str, style: str, folder: Path) -> str:
     body = markdown.markdown(tidy(text), extensions=["admonition", "attr_list", "md_in_html", "tables"])
     body = re.sub(r'<img [^>]*#only-dark"[^>]*>', "", body)
@@ -114,7 +121,7 @@ def write_handout(folder: Path, seed: int | None = None, sections: Sequence[str]
             section.name: _sheet_context(report, section, seed, Path(scratch) / "assets")
             for section in _chosen_sections(results, sections)
         }
-        parts = _parts(report, contexts) | {"seed": seed}
+        parts = _parts(report, contexts) | {"seed": seed, "heading": partial(_heading, results)}
         style = report.templates.asset("assets/handout.css").decode()
         pages = {
             f"{kind}-{seed}.html": _as_page(

@@ -1,5 +1,6 @@
 """Markdown in which users' text stays text. Plain strings are escaped; Markup is trusted."""
 
+import html
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -43,7 +44,8 @@ def stripped(text: str, kept: str = "") -> str:
 
 def as_title(text: str) -> str:
     """For the places that Material prints raw: the site's name, page titles and navigation."""
-    return stripped(text.replace("'", "’"), kept="?!’×–—")
+    without_tags = re.sub(r"<(?![\s\d=])([^<>]*)>?", r" \1 ", text)
+    return html.escape(stripped(without_tags.replace("'", "’"), kept="?!’×–—≤≥<>&"))
 
 
 def table(headers: Sequence[Any], rows: Iterable[Sequence[Any]], text_columns: int = 1) -> Markup:

@@ -16,7 +16,7 @@ from reportgen.core.results import Record, Results, Section
 from reportgen.core.signatures import Signature, read_signatures
 from reportgen.core.store import CUSTOM, RESULTS_FILE, SavedSection, open_results
 from reportgen.report import brief, unmeasured
-from reportgen.report.decisions import decisions_of, section_label
+from reportgen.report.decisions import decisions_of, describe_miss, section_label
 from reportgen.report.explorer import Explorer, explorer_link
 from reportgen.report.figures import Figures
 from reportgen.report.markdown import as_title
@@ -87,6 +87,7 @@ class Report:
             "checks": brief.human_checks(results, signatures),
             "failures": brief.failures(results),
             "failing": brief.failing(results),
+            "describe_miss": lambda verdict: describe_miss(results, verdict),
             "samples_link": brief.samples_link,
             "summaries": summaries,
             "gaps": unmeasured.gaps(results, decisions),

@@ -144,11 +144,15 @@ class Summary:
         return self._contrast(first, others[0])
 
     def _obstacle(self, name: str) -> str:
-        """The gravest reason why it does not qualify."""
+        """Why it does not qualify: a gate that it fails, and a check that holds it."""
         misses = self.decision.misses.get(name)
         if not misses:
             return f"was not measured in {section_label(self._results, self.decision.absent[name][0])}"
-        verdict = min(misses, key=lambda verdict: (not self._is_hold(verdict), verdict.status != "fail"))
+        failed = [verdict for verdict in misses if verdict.status == "fail"]
+        gravest = [*failed[:1], *[verdict for verdict in misses if self._is_hold(verdict)][:1]] or misses[:1]
+        return ", and ".join(self._miss(name, verdict) for verdict in gravest)
+
+    def _miss(self, name: str, verdict: Verdict) -> str:
         section = self._results.section(verdict.section or "")
         place, gate = self._place(section), section.gate(verdict.gate)
         if gate is None:

@@ -40,7 +40,7 @@ class Details(NamedTuple):
 
 @dataclass(frozen=True)
 class Samples:
-    """All of a candidate's samples. The functions are called only for the rows that the explorer holds."""
+    """The samples of one draw. The functions are called only for the rows that the explorer holds."""
 
     names: Sequence[str]
     pictures: Loader | None = None
@@ -59,3 +59,8 @@ class Samples:
     """What sets samples of different candidates side by side, where it is not their name."""
     draw: Sequence[int] | None = None
     """The rows in a seeded order, where the keys should not give it."""
+    drawable: int | None = None
+    """Where only so many of the first rows are a fair sample. The others are held if they are flagged."""
+    total: int | None = None
+    flagged: Mapping[str, int] = field(default_factory=dict)
+    """Where not every sample has a row: how many there are, and how many have each flag."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.core.results import ColumnKind
-from reportgen.suites.explorer import Cells
+from reportgen.suites.explorer import Cells, Samples
 
 _ENDS = 12
 """The rows kept at each end of a score, so that sorting shows the whole set's extremes."""
@@ -56,6 +56,16 @@ def column_of(given: Cells, count: int) -> Column | None:
     return Column("text", [cell if cell is None or isinstance(cell, list) else str(cell) for cell in cells])
 
 
+def columns_of(samples: Samples) -> dict[str, Column]:
+    columns = {heading: column_of(cells, len(samples.names)) for heading, cells in samples.columns.items()}
+    return {heading: column for heading, column in columns.items() if column}
+
+
+def flag_counts(samples: Samples, columns: Mapping[str, Column]) -> dict[str, int]:
+    counted = {heading: cells.count(True) for heading, (kind, cells) in columns.items() if kind == "flag"}
+    return counted | dict(samples.flagged)
+
+
 def distinct(keys: Iterable[str]) -> list[str]:
     """Repeats are numbered, so that the second sample of a prompt meets another candidate's second."""
     seen, numbered = Counter[str](), []
@@ -75,13 +85,13 @@ def _in_turn(lists: Iterable[list[int]]) -> list[int]:
     return [row for row in dict.fromkeys(chain.from_iterable(zip_longest(*lists))) if row is not None]
 
 
-def choose_rows(draw: Sequence[int], columns: Mapping[str, Column], drawn: int) -> list[int]:
-    """The first `drawn` of the draw, up to as many more that are flagged, and each score's extremes."""
-    rest, flagged, ends = draw[drawn:], [], []
+def choose_rows(order: Sequence[int], columns: Mapping[str, Column], drawn: int, most: int) -> list[int]:
+    """The first `drawn` in the order, up to `most` more that are flagged, and each score's extremes."""
+    rest, flagged, ends = order[drawn:], [], []
     for kind, cells in columns.values():
         if kind == "flag":
-            flagged.append(list(islice((row for row in rest if cells[row]), drawn)))
+            flagged.append(list(islice((row for row in rest if cells[row]), most)))
         elif kind == "number":
-            scored = [row for row in draw if cells[row] is not None]
+            scored = [row for row in order if cells[row] is not None]
             ends += [pick(_ENDS, scored, cells.__getitem__) for pick in (heapq.nlargest, heapq.nsmallest)]
-    return list(dict.fromkeys([*draw[:drawn], *_in_turn(flagged)[:drawn], *_in_turn(ends)[: drawn // 4]]))
+    return list(dict.fromkeys([*order[:drawn], *_in_turn(flagged)[:most], *_in_turn(ends)[: most // 4]]))

@@ -9,7 +9,7 @@ from reportgen.core.parallel import parallel_map
 from reportgen.core.results import EXPLORER_CAP, EXPLORER_ROWS, HeldSamples, Section, View
 from reportgen.suites.explorer import Order, Samples
 from reportgen.suites.explorer_pictures import Copy, Pictures
-from reportgen.suites.explorer_rows import Column, choose_rows, column_of, distinct, ranks_of
+from reportgen.suites.explorer_rows import Column, choose_rows, column_of, columns_of, distinct, flag_counts, ranks_of
 from reportgen.suites.privacy import Guard
 
 PREVIEW = 12
@@ -101,13 +101,15 @@ def save_samples(
     budget: int,
 ) -> HeldSamples:
     """`headings` has each metric's own columns, from which its view follows unless `samples` gives one."""
-    stem, total, shares = f"samples-{len(section.samples) + 1}", len(samples.names), max(1, len(section.candidates))
-    columns = {name: column for name, cells in samples.columns.items() if (column := column_of(cells, total))}
+    stem, count, shares = f"samples-{len(section.samples) + 1}", len(samples.names), max(1, len(section.candidates))
+    columns = columns_of(samples)
     views = _views(section, samples, columns, headings)
     ranks = ranks_of(distinct(samples.keys or samples.names), seed)
-    draw = sorted(range(total), key=ranks.__getitem__) if samples.draw is None else samples.draw
-    drawn = min(total, EXPLORER_CAP, max(PREVIEW, EXPLORER_ROWS // shares))
-    rows = choose_rows(draw, columns, drawn)
+    drawable = count if samples.drawable is None else samples.drawable
+    draw = sorted(range(drawable), key=ranks.__getitem__) if samples.draw is None else samples.draw
+    most = min(EXPLORER_CAP, max(PREVIEW, EXPLORER_ROWS // shares))
+    drawn = min(drawable, most)
+    rows = choose_rows([*draw, *range(drawable, count)], columns, drawn, most)
 
     details = _details(samples, rows)
     listed = {
@@ -138,16 +140,19 @@ def save_samples(
     preview = [row for row in rows[:drawn] if found.get(row)][:PREVIEW]
     for number, data in enumerate(parallel_map(pictures.preview, [found[row] for row in preview])):
         save(f"{stem}-preview-{number}.webp", data)
+    asked = columns.get("prompt") or columns.get("class")
     return HeldSamples(
         stem=stem,
-        total=total,
+        total=samples.total or count,
         held=len(rows),
         drawn=drawn,
         shown=sum(map(bool, found.values())),
         withheld=sum(copy is None for copy in found.values()),
         columns={name: column.kind for name, column in columns.items()},
-        flagged={name: cells.count(True) for name, cells in flags.items()},
-        flagged_held={name: sum(bool(cells[row]) for row in rows) for name, cells in flags.items()},
+        flagged=flag_counts(samples, columns),
+        flagged_held=dict.fromkeys(samples.flagged, 0)
+        | {name: sum(bool(cells[row]) for row in rows) for name, cells in flags.items()},
         views=views,
         preview=[samples.names[row] for row in preview],
+        asked=[str(cell or "") for cell in asked.saved(preview)] if asked else [],
     )

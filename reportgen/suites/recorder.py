@@ -22,6 +22,7 @@ from reportgen.networks.encoders import DEFAULT, HOW_TO_GET_DEFAULT, Encoder
 from reportgen.networks.weights import Weights
 from reportgen.suites.checks import Checks
 from reportgen.suites.explorer import Samples
+from reportgen.suites.explorer_draws import joined
 from reportgen.suites.explorer_saving import save_samples
 from reportgen.suites.metric import C, Metric, Result, Score, Undefined
 from reportgen.suites.privacy import Guard
@@ -181,11 +182,12 @@ class Recorder:
         bare.save(self._path("data", file_name), **options)
         return True
 
-    def samples(self, candidate: str, samples: Samples) -> None:
-        """Hand a candidate's samples to the explorer, after its metrics. Only its first draw is taken."""
+    def samples(self, candidate: str, samples: Samples, later: Sequence[Samples] = ()) -> None:
+        """Hand a candidate's first draw to the explorer, after its metrics, with the `flagged_part` of each other."""
         if self.is_kept and len(samples.names) and candidate not in self.section.samples:
+            whole = joined([samples, *later]) if later else samples
             self.section.samples[candidate] = save_samples(
-                self.section, samples, self._headings, self.seed, self._guard, self._save, self._budget
+                self.section, whole, self._headings, self.seed, self._guard, self._save, self._budget
             )
 
     def _save(self, file_name: str, data: bytes) -> None:

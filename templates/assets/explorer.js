@@ -163,12 +163,16 @@
     const enlarge = (group) => group && change({ sample: group.find(Boolean).name }, drawLarge);
 
     // The grid.
+    const promptOf = (group) => {
+      const [prompt, ...others] = unique(group.filter(Boolean).map(({ cells }) => cells.get("prompt")));
+      return hasPictures && group.length > 1 && others.length === 0 && prompt;
+    };
     const tileOf = (sample, group) => {
       if (!sample) return make("span", { className: "rg-tile" });
       const { set, cells } = sample;
       const sort = view.get("sort");
       const shown = hasPictures ? [cells.has(sort) ? sort : set.columns.find(({ kind }) => kind === "text")?.name] : unique([sort, ...cells.keys()]);
-      const values = shown.filter((name) => typeof (cells.get(name) ?? false) !== "boolean").slice(0, 4);
+      const values = shown.filter((name) => typeof (cells.get(name) ?? false) !== "boolean" && cells.get(name) !== promptOf(group)).slice(0, 4);
       const lines = values.map((name) => make("b", {}, `${hasPictures ? "" : `${name}: `}${textOf(cells.get(name))}`));
       const frame = hasPictures && make("span", { className: "rg-frame" }, pictureOf(sample, set.layers[0]));
       const caption = make("span", { className: "rg-name" }, make("span", {}, sample.name), ...lines);
@@ -179,7 +183,8 @@
     };
     const extend = () => {
       const next = groups.slice(tiles.children.length, tiles.children.length + PAGE);
-      tiles.append(...next.map((group) => make("div", {}, ...group.map((sample) => tileOf(sample, group)))));
+      const captionOf = (group) => promptOf(group) && make("span", { className: "rg-prompt" }, promptOf(group));
+      tiles.append(...next.map((group) => make("div", {}, ...group.map((sample) => tileOf(sample, group)), captionOf(group))));
       more.hidden = tiles.children.length === groups.length;
     };
     const filters = () => [...view].filter(([key]) => ["find", "flag"].includes(key) || key.startsWith("is."));
@@ -229,10 +234,15 @@
       form.append(make("div", { className: "rg-sweep" }, make("span", { className: "rg-step" }), slider));
       return slider;
     });
+    let aim = {}; // Where the reader put each slider, and the candidate that this led to.
     const slidTo = (slider) => {
-      const { valueOf, values } = axes[sliders.indexOf(slider)];
-      const kept = (candidate) => axes.filter((axis) => axis.valueOf(candidate) === axis.valueOf(chosen[0])).length;
-      return candidates.filter((candidate) => valueOf(candidate) === values[slider.value]).toSorted((a, b) => kept(b) - kept(a))[0];
+      const moved = sliders.indexOf(slider);
+      const placesOf = (candidate) => axes.map(({ valueOf, values }) => values.indexOf(valueOf(candidate)));
+      const places = (aim.name === chosen[0].name ? aim.places : placesOf(chosen[0])).with(moved, Number(slider.value));
+      const gap = (candidate) => placesOf(candidate).reduce((total, place, at) => total + Math.abs(place - places[at]), 0);
+      const [{ name }] = candidates.filter((candidate) => placesOf(candidate)[moved] === places[moved]).toSorted((a, b) => gap(a) - gap(b));
+      aim = { places, name };
+      return name;
     };
     const drawControls = () => {
       const focused = [...form.elements].indexOf(document.activeElement);
@@ -293,7 +303,7 @@
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("input", ({ target, target: { name, value } }) => {
       const names = new FormData(form).getAll("candidate");
-      if (name === "sweep") change({ candidate: names.with(0, slidTo(target).name) });
+      if (name === "sweep") change({ candidate: names.with(0, slidTo(target)) });
       else if (name === "sort") change({ sort: value, order: value === "name" ? "ascending" : null });
       else change({ [name]: name === "candidate" ? names : value });
     });

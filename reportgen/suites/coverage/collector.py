@@ -53,7 +53,7 @@ class Collector:
             )
         )
         self._recorder.arrays(f"map-{index}", **self._plane.map_of(draws[0], self._recorder.show_sources))
-        record_samples(self._recorder, name, draws[0])
+        record_samples(self._recorder, name, draws)
         self._add_curve(str(index), name, draws)
         for number, draw in enumerate(draws, 1):
             self._add_rows("modes", name, **self._mode_columns(number, draw.mode_counts))

@@ -1,11 +1,14 @@
 """A candidate's points for the sample explorer."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reportgen.core.results import EXPLORER_CAP
 from reportgen.suites.checks import REFERENCE_COPIES, TRAINING_COPIES
 from reportgen.suites.coverage.draws import EXACT, Draw
 from reportgen.suites.explorer import Order, Samples
+from reportgen.suites.explorer_draws import flagged_part
 from reportgen.suites.recorder import Recorder
 
 _COORDINATES, _EXTREMES = 3, 12
@@ -44,10 +47,8 @@ def _flags(draw: Draw) -> dict[str, np.ndarray]:
     return flags | {f"{role} copy": values <= EXACT for role, values in draw.distances.items() if role != "center"}
 
 
-def record_samples(recorder: Recorder, name: str, draw: Draw) -> None:
+def _samples_of(recorder: Recorder, draw: Draw) -> Samples:
     """A set may have millions of points, so the explorer is offered only those that it could come to hold."""
-    if not (recorder.is_kept and len(draw)):
-        return
     flags = _flags(draw)
     scores = {"ring residual": draw.residuals} | {
         f"{role.replace('center', 'centre')} distance": own for role, own in draw.distances.items()
@@ -60,7 +61,7 @@ def record_samples(recorder: Recorder, name: str, draw: Draw) -> None:
     drawn = np.array([*dict.fromkeys(np.concatenate(parts).tolist())])
     rows = np.sort(drawn)
     offered, centers = draw[rows], draw.target.center_names()
-    samples = Samples(
+    return Samples(
         names=[f"point {row + 1}" for row in rows.tolist()],
         columns={
             **offered.coordinates(_COORDINATES, recorder.show_sources),
@@ -70,7 +71,12 @@ def record_samples(recorder: Recorder, name: str, draw: Draw) -> None:
         },
         failing=_FAILING,
         draw=np.searchsorted(rows, drawn).tolist(),
+        total=len(draw),
+        flagged={heading: int(flag.sum()) for heading, flag in flags.items()},
     )
-    recorder.samples(name, samples)
-    held = recorder.section.samples[name]
-    held.total, held.flagged = len(draw), {heading: int(flag.sum()) for heading, flag in flags.items()}
+
+
+def record_samples(recorder: Recorder, name: str, draws: Sequence[Draw]) -> None:
+    if recorder.is_kept and len(draws[0]):
+        later = [flagged_part(_samples_of(recorder, draw), n) for n, draw in enumerate(draws[1:], 2) if len(draw)]
+        recorder.samples(name, _samples_of(recorder, draws[0]), later)

@@ -2,19 +2,21 @@
 
 import functools
 import statistics
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from reportgen.inputs.descriptions import draw_role
 from reportgen.metrics.pairs import Pairing
+from reportgen.suites.explorer_draws import flagged_part
 from reportgen.suites.images import illustrations
 from reportgen.suites.images.baseline import LEAST_REFERENCE, SplitReference, class_rows, coverage_by_group, regions_of
 from reportgen.suites.images.classes.collector import ClassCollector
 from reportgen.suites.images.confounds import Profile, unfair_comparisons
 from reportgen.suites.images.context import Columns, Context
 from reportgen.suites.images.evidence import ClassCoverage, Classes, Copies, Evidence, Region
-from reportgen.suites.images.exploring import explore
+from reportgen.suites.images.exploring import samples_of
 from reportgen.suites.images.paired.collector import PairCollector
 from reportgen.suites.images.prompts.collector import PromptCollector
 from reportgen.suites.images.real_sets import RealSets
@@ -66,23 +68,31 @@ class Collector:
     def _regions(self) -> tuple[np.ndarray, np.ndarray]:
         return regions_of(self._reference.features[: self._real.settings.neighbour_samples], self._real.seed)
 
-    def add(self, name: str, number: int, context: Context, columns: Columns) -> None:
+    def add(self, name: str, draws: Iterable[tuple[int, Context, Columns]]) -> None:
+        """A candidate's draws by their numbers, as they are scored. A later one may hold it, and so hide the first."""
+        index, first, later = len(self._evidence.candidates) + 1, None, []
+        for number, context, columns in draws:
+            self._describe(draw_role(name, number), context.samples)
+            if context.samples.entries:
+                table, suffix = (f"{index}-{number + 1}", f", draw {number + 1}") if number else (str(index), "")
+                title = f"Every sample of {name}{suffix}"
+                illustrations.save_sample_table(self._recorder, f"samples-{table}", title, context, columns)
+            if first is None:
+                first = context, columns
+            elif self._recorder.is_kept:
+                later.append(flagged_part(samples_of(self._recorder, name, context, columns), number + 1))
+        assert first
+        if self._recorder.is_kept:
+            self._recorder.samples(name, samples_of(self._recorder, name, *first), later)
+        self._explain(name, index, first[0])
+
+    def _explain(self, name: str, index: int, context: Context) -> None:
         """Pictures and explanations use each candidate's first draw."""
         samples, candidates = context.samples, self._evidence.candidates
-        self._describe(draw_role(name, number), samples)
-        index = candidates[name].index if number else len(candidates) + 1
-        if samples.entries:
-            table, suffix = (f"{index}-{number + 1}", f", draw {number + 1}") if number else (str(index), "")
-            title = f"Every sample of {name}{suffix}"
-            illustrations.save_sample_table(self._recorder, f"samples-{table}", title, context, columns)
-        if number:
-            return
         if name not in self._recorder.section.dropped:
             self._profiles[name] = Profile.of(samples)
         self._evidence.has_pictures |= bool(samples.given.images and samples.entries)
         candidates[name] = illustrations.show_candidate(self._recorder, name, index, context)
-        if self._recorder.is_kept:
-            explore(self._recorder, name, context, columns)
         for topic in self._topics.values():
             topic.add(name, index, context)
         if self._explains and len(samples) >= LEAST_REFERENCE // 2:

@@ -1,6 +1,6 @@
 """Measuring an images section."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -12,13 +12,13 @@ from reportgen.inputs.pixel_ranges import range_text
 from reportgen.metrics.rows import Rows
 from reportgen.suites.checks import Checks, sample_ids
 from reportgen.suites.images.collector import Collector
-from reportgen.suites.images.context import Context
+from reportgen.suites.images.context import Columns, Context
 from reportgen.suites.images.evidence import Evidence
 from reportgen.suites.images.opening import SectionInputs, cache_scope, open_inputs
 from reportgen.suites.images.racing import drop_losers
 from reportgen.suites.images.real_sets import RealSets
 from reportgen.suites.images.scoring import metrics_for, score_draw
-from reportgen.suites.images.sets import EncodedSet, encode
+from reportgen.suites.images.sets import EncodedSet, GivenSet, encode
 from reportgen.suites.images.settings import Settings, are_unequal
 from reportgen.suites.metric import Metric
 from reportgen.suites.recorder import Recorder
@@ -77,16 +77,20 @@ def _measure_first(
     if settings.find_best:
         recorder.dropped(drop_losers(real, inputs, recorder.seeds))
     collector = Collector(real, recorder, max(inputs.sizes(settings.samples)))
-    for name, draws in inputs.draws.items():
+
+    def scored(name: str, draws: list[GivenSet]) -> Iterator[tuple[int, Context, Columns]]:
         kept = []
         for number, given in enumerate(draws):
             context = Context(real.encode(given, inputs.limits.get(name, settings.samples)), real)
             # Reconstructions of one reference look alike, however independent they are.
             if _is_new_draw(name, context.samples, recorder.checks, by_looks=len(draws) > 1 and not settings.paired):
                 kept.append(given)
-                collector.add(name, number, context, score_draw(name, context, metrics, recorder))
+                yield number, context, score_draw(name, context, metrics, recorder)
                 _record_task(name, context, recorder)
         draws[:] = kept
+
+    for name, draws in inputs.draws.items():
+        collector.add(name, scored(name, draws))
     return collector.finish()
 
 

@@ -26,7 +26,7 @@ from reportgen.suites.scm.illustrations import fault_table, image_table, save_pi
 from reportgen.suites.scm.judging import learnt_limits
 from reportgen.suites.scm.kinds import SIDE
 from reportgen.suites.scm.reading import MOST_FAULTS, Readings, read_set
-from reportgen.suites.scm.samples import samples_of
+from reportgen.suites.scm.samples import record_samples
 from reportgen.suites.scm.settings import Settings
 
 _SOUND_REFERENCE = 0.9
@@ -80,7 +80,7 @@ def measure(settings: Settings, recorder: Recorder) -> Evidence:
         _record_candidate(settings, recorder, index, draws, pattern_source)
         first = next(iter(by_source.values()))
         worst = save_pictures(recorder, index, first, draws[0])
-        recorder.samples(candidate.name, samples_of(first, draws[0], recorder.section.metrics))
+        record_samples(recorder, candidate.name, list(zip(by_source.values(), draws, strict=True)))
         rates = _rates(draws[0]) if len(draws) == 1 else None
         candidate_sets.append(
             CandidateSet(name=candidate.name, draws=len(draws), rates=rates, worst=worst, **dict(_ensemble(draws)))

@@ -11,6 +11,8 @@ from reportgen.inputs.listings import samples_at
 from reportgen.inputs.samples import ImageSet
 from reportgen.suites.checks import TRAINING_COPIES
 from reportgen.suites.explorer import Cells, Details, Order, Samples, Shape
+from reportgen.suites.explorer_draws import flagged_part
+from reportgen.suites.recorder import Recorder
 from reportgen.suites.scm.checker import Fault
 from reportgen.suites.scm.context import Draw
 from reportgen.suites.scm.kinds import SIDE
@@ -73,7 +75,7 @@ def _details(images: ImageSet, draw: Draw, rows: list[int]) -> list[Details]:
     ]
 
 
-def samples_of(images: ImageSet, draw: Draw, metrics: Mapping[str, About]) -> Samples:
+def _samples_of(images: ImageSet, draw: Draw, metrics: Mapping[str, About]) -> Samples:
     readings, checker = draw.readings, draw.checker
     facts, (tally, tally_label, _) = readings.columns, checker.tally
     broken = {rule: _BROKEN[rule] for rule in draw.limits}
@@ -110,3 +112,9 @@ def samples_of(images: ImageSet, draw: Draw, metrics: Mapping[str, About]) -> Sa
         details=lambda rows: _details(images, draw, rows),
         private=lambda rows: [bool(repeats[row]) for row in rows],
     )
+
+
+def record_samples(recorder: Recorder, name: str, draws: Sequence[tuple[ImageSet, Draw]]) -> None:
+    if recorder.is_kept:
+        first, *others = (_samples_of(images, draw, recorder.section.metrics) for images, draw in draws)
+        recorder.samples(name, first, [flagged_part(samples, number) for number, samples in enumerate(others, 2)])
