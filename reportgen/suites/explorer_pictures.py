@@ -13,7 +13,7 @@ from reportgen.inputs.pictures import UnreadableError
 from reportgen.inputs.samples import Sample
 from reportgen.inputs.thumbnails import shrunk, thumbnail
 from reportgen.suites.explorer import Loader
-from reportgen.suites.privacy import Query, query_of
+from reportgen.suites.privacy import Guard, Query
 
 _TILE, _LEAST_TILE, _LARGE = 128, 48, 768
 _PREVIEW, _LEAST_PREVIEW = 256, 96
@@ -83,11 +83,12 @@ class Pictures:
         self._large_share = spare / self._large_bytes
         self._large_side = min(_LARGE, int(math.sqrt(self._large_bytes / _BYTES_A_PIXEL)))
 
-    def read(self, loader: Loader, rows: list[int], *, whole: bool, guarded: bool) -> dict[int, Copy]:
+    def read(self, loader: Loader, rows: list[int], *, whole: bool, guard: Guard | None) -> dict[int, Copy]:
         """Where not all can have a large copy, the first rows do.
 
         `whole` forbids decoding at a smaller size, which would move what is drawn over a picture.
         """
+        query_of = guard.query_of if guard else None
         enlarged = set(rows[: int(self._large_share * len(rows))])
 
         def copy_of(row: int, given: np.ndarray | Sample) -> Copy | None:
@@ -99,7 +100,7 @@ class Pictures:
             small = shrunk(pixels, side)
             large = _large(small, side, self._large_bytes) if max(small.shape[:2]) > _TILE else None
             tile = _tile(small, self._tile_side)
-            return Copy(tile, large, (pixels.shape[1], pixels.shape[0]), query_of(pixels) if guarded else None)
+            return Copy(tile, large, (pixels.shape[1], pixels.shape[0]), query_of(pixels) if query_of else None)
 
         def weight(item: tuple[int, np.ndarray | Sample]) -> int:
             data = item[1].data if isinstance(item[1], Sample) else item[1]

@@ -61,7 +61,7 @@ def _allowed(samples: Samples, rows: list[int], pictures: Pictures, guard: Guard
         return {}
     private = dict.fromkeys(compress(rows, samples.private(rows))) if guard and samples.private else {}
     wanted = [row for row in rows if row not in private]
-    copies = pictures.read(samples.pictures, wanted, whole=whole, guarded=bool(guard)) if wanted else {}
+    copies = pictures.read(samples.pictures, wanted, whole=whole, guard=guard) if wanted else {}
     if guard:
         allowed = guard.allows_queries([copy.query for copy in copies.values() if copy.query])
         private |= {row: None for row, is_allowed in zip(copies, allowed, strict=True) if not is_allowed}
@@ -129,7 +129,7 @@ def save_samples(
     found = _allowed(samples, by_interest, pictures, guard, any(own["shapes"] for own in details))
     layers = [_layer(stem, rows, found, pictures, save)]
     for number, (caption, loader) in enumerate(sources.items(), 1):
-        theirs = pictures.read(loader, by_interest, whole=False, guarded=False)
+        theirs = pictures.read(loader, by_interest, whole=False, guard=None)
         layers.append(_layer(f"{stem}-source{number}", rows, theirs, pictures, save) | {"caption": caption})
     save(f"{stem}.json", _json(listed | {"layers": layers}))
     for row, own in zip(rows, details, strict=False):

@@ -212,3 +212,20 @@ def test_handouts_and_card_figures_go_when_a_picture_is_withdrawn_and_only_then(
     assert Path("report/answers-0.html").exists() and Path("report/card/README.md").exists()
     assert re.search("removed.*handout-0.html", caplog.text) and "kept: handout-1.html" in caplog.text
     assert cli("card", "--candidate", "photos").exit_code == cli("handout", "--seed", 0).exit_code == 0
+
+
+PANELS = {
+    "beside its reconstruction": lambda x, _: np.concatenate([x, EDITS["noise"](x)], axis=2),
+    "under another picture": lambda x, other: np.concatenate([other, x], axis=1),
+    "last of three": lambda x, other: np.concatenate([other, other // 2, x], axis=2),
+    "in a grid": lambda x, other: np.concatenate([np.concatenate([other, own], axis=2) for own in (other, x)], axis=1),
+}
+
+
+@pytest.mark.parametrize("layout", PANELS)
+def test_a_private_picture_does_not_get_out_as_a_panel(layout):
+    private, other = green(12, 0), greyish(12, 1)
+    candidates = {"copier": PANELS[layout](private, other), "honest": PANELS[layout](greyish(12, 2), other)}
+    results = reportgen.images(private, candidates, encoders="pixels", site=False)
+    assert leaks() == []
+    assert results.sections[0].samples["honest"].shown > 6
