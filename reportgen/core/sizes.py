@@ -21,6 +21,6 @@ def _moves_with_n(found: Measurement) -> bool:
 
 
 def sizes_mislead(first: Measurement, second: Measurement) -> bool:
-    """Whether two values of one metric would differ through their n alone."""
+    """Whether two values of one metric would differ through their n alone, or by the pictures that one leaves out."""
     are_unequal = first.n != second.n and min(first.n, second.n) <= _SAME_SIZE * max(first.n, second.n)
-    return are_unequal and (_moves_with_n(first) or _moves_with_n(second))
+    return are_unequal and (_moves_with_n(first) or _moves_with_n(second) or first.units != second.units)

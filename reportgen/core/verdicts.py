@@ -36,7 +36,12 @@ def baseline_for(baseline: Baseline | None, found: Measurement) -> Measurement |
     if earlier.substitute:
         return f"the baseline's value comes from {earlier.encoder}, a substitute for the default network"
     if sizes_mislead(found, earlier):
-        return f"it moves with the number of samples, which was {earlier.n:,} in the baseline and is {found.n:,}"
+        cause = (
+            "it is a mean over other samples, whose number"
+            if found.units
+            else "it moves with the number of samples, which"
+        )
+        return f"{cause} was {earlier.n:,} in the baseline and is {found.n:,}"
     return earlier
 
 
@@ -95,6 +100,8 @@ def decide(
         return ("review", TRIPPED) if gate.review else ("fail", None)
     if found.left_out:
         return "review", f"it would pass, but leaves out samples that could not be judged ({found.left_out:,})"
+    if found.unseen:
+        return "review", f"it would pass, but has no samples of {found.unseen}"
     return "pass", None
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reportgen.core.errors import InputError
+from reportgen.core.params import value_order
 from reportgen.inputs.annotations import metadata_rows
 from reportgen.inputs.archives import ARCHIVE_SUFFIXES, list_archive
 from reportgen.inputs.array_sets import array_contents, is_one_colour_picture, picture_array, picture_keys, twins
@@ -127,7 +128,7 @@ class FileSet:
         if are_paired and all(map(self._holds_one_sample, spread(arrays, _MOST_STRAYS))):
             names = [name for name in names if not name.lower().endswith(ARRAY_SUFFIXES)]
         shards = []
-        for name in names:
+        for name in sorted(names, key=value_order):  # Pairs and prompts may join by position.
             try:
                 shards.append(self._open(self._root / name, name, self._label_of(name)))
             except InputError:

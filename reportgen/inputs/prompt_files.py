@@ -24,6 +24,9 @@ _ID_COLUMNS = ("image_id", "img_id", "id", "prompt_id", "case_number", "index", 
 _MORE_FILE_COLUMNS = ("image_name", "image_path", "img_name", "img_path", "file_path", "filepath")
 _KEY_COLUMNS = (*FILE_COLUMNS, *_MORE_FILE_COLUMNS, *_ID_COLUMNS)
 _NAMED_LINE = re.compile(r"(?P<file>[^\t,;|]+?\.\w{3,4})(#\d+)?\s*[\t,;|:]\s*(?P<prompt>.+)")
+_NUMBERED_LINE = re.compile(r"(?:(?P<id>\d+) *[\t,;|:]|(?P<place>\d+)[.)]\s)\s*(?P<prompt>\D.*)")
+_TEXT_COLUMNS = ("prompt", "caption", *PROMPT_COLUMNS, "sentences")
+"""Beside a caption, a column called "text" holds something else."""
 
 
 class PromptRow(NamedTuple):
@@ -109,7 +112,9 @@ def _read(path: Path, label: str) -> Prompts:
     lines = lines[has_title:]
     named = [found.groupdict() for found in map(_NAMED_LINE.fullmatch, lines) if found]
     is_named = len(named) == len(lines) and all(is_picture_name(record["file"]) for record in named)
-    return _of_records(label, named if is_named else lines)
+    numbered = [found.groupdict() for found in map(_NUMBERED_LINE.fullmatch, lines) if found]
+    is_numbered = len({record["id"] or record["place"] for record in numbered}) == len(lines) > 1
+    return _of_records(label, named if is_named else numbered if is_numbered else lines)
 
 
 def _is_header(line: str) -> bool:
@@ -165,7 +170,7 @@ def _of_records(label: str, records: Iterable[Any]) -> Prompts:
     rows = []
     for number, written in enumerate(records, 1):
         record = {column_key(k): v for k, v in written.items()} if isinstance(written, dict) else {"prompt": written}
-        prompt, file = _first(record, (*PROMPT_COLUMNS, "sentences")), _first(record, FILE_COLUMNS)
+        prompt, file = _first(record, _TEXT_COLUMNS), _first(record, FILE_COLUMNS)
         if isinstance(prompt, list):
             prompt = [_first(item, ("raw", *PROMPT_COLUMNS)) if isinstance(item, dict) else item for item in prompt]
         file = file or next((cell for cell in record.values() if cell is not prompt and _names_a_picture(cell)), None)

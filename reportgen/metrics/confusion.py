@@ -51,9 +51,12 @@ class Confusion:
 
     @cached_property
     def worst_first(self) -> np.ndarray:
-        """The classes by accuracy. One with a few samples is left out, unless that is usual in this set."""
+        """The classes by accuracy. One with a few samples is left out, unless that is usual or it is clearly bad."""
+        from scipy.special import bdtr
+
         least = min(LEAST_FOR_WORST, np.median(self.sizes[self.sizes > 0]))
-        classes = np.flatnonzero(self.sizes >= least)
+        is_beyond_luck = bdtr(self.hits, self.sizes, self.accuracy) < _SIGNIFICANCE / np.count_nonzero(self.sizes)
+        classes = np.flatnonzero((self.sizes >= least) | is_beyond_luck)
         return classes[np.lexsort((-self.sizes[classes], self.accuracies[classes]))]
 
     def worst_interval(self) -> tuple[float, float]:

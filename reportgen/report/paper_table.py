@@ -246,15 +246,19 @@ def _tell_apart(datasets: Sequence[Dataset]) -> None:
 
 
 def _size(found: Measurement) -> int:
-    """Unreadable samples count, or one of them would cost a model its place in a column."""
-    return found.n + found.left_out // max(len(found.draws), 1)
+    """Unreadable samples count, or one of them would cost a model its place in a column.
+
+    Many pictures without a reconstruction do not, since the hard ones may be missing.
+    """
+    missing = found.left_out // max(len(found.draws), 1)
+    return found.n if found.units and missing > found.n / 100 else found.n + missing
 
 
 def _split_by_size(measurements: Sequence[Measurement]) -> set[str]:
     """The metrics that move with n, as those of a whole set do, and those that one model has at several n."""
     sizes = Counter(key[:3] for key in {(m.metric, m.encoder, m.candidate, _size(m)) for m in measurements})
     # Earlier reports mark a whole-set metric only by its encoder.
-    whole = {m.metric for m in measurements if m.smaller_side is not None or m.encoder or not m.independent}
+    whole = {m.metric for m in measurements if m.smaller_side is not None or m.encoder or m.units or not m.independent}
     return whole | {key[0] for key, count in sizes.items() if count > 1}
 
 

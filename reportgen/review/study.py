@@ -19,8 +19,9 @@ from reportgen.plan import Plan, build_plan
 from reportgen.review.locating import find_inputs, find_project
 from reportgen.review.rerunning import saved_plan
 from reportgen.review.study_page import Size, common_size, page_text
-from reportgen.review.study_trials import Trial, matched, pair_blocks, real_blocks
+from reportgen.review.study_trials import Trial, matched, pair_blocks, real_blocks, rebuilding
 from reportgen.suites.images.opening import cache_scope, open_inputs
+from reportgen.suites.images.sets import GivenSet
 from reportgen.suites.images.settings import Settings
 from reportgen.suites.images.votes.key import KEY_SUFFIX, QUESTIONS, Ask, Key, Shown, StudiedSet, fingerprint
 
@@ -126,7 +127,9 @@ def _plan_again(
     return plan
 
 
-def _draw(ask: Ask, listings: list[list[Entry]], trials: int, size: Size) -> tuple[str, list[list[Trial]]]:
+def _draw(
+    ask: Ask, listings: list[list[Entry]], originals: GivenSet | None, trials: int, size: Size
+) -> tuple[str, list[list[Trial]]]:
     pixels = trials * size[0] * size[1] * (1 if ask == "real" else 2)
     if pixels > _MAX_PIXELS:
         raise InputError(
@@ -135,7 +138,10 @@ def _draw(ask: Ask, listings: list[list[Entry]], trials: int, size: Size) -> tup
     blocks = min(max(_USUAL_PIXELS // pixels, 1), _MOST_BLOCKS)
     if ask == "real":
         return "", real_blocks(listings, trials, blocks)
-    kind, matches = matched(listings)
+    if originals and originals.images:
+        kind, matches = rebuilding(listing_of(originals.images, originals.digest), listings)
+    else:
+        kind, matches = matched(listings)
     return kind, pair_blocks(kind, matches, trials, blocks)
 
 
@@ -178,7 +184,7 @@ def write_study(
                 raise InputError(f"'{QUESTIONS[ask]}' needs pictures of {name}, and the report has none")
             pictures.append(given.images)
         shown_size = common_size(listings, size)
-        matched_by, blocks = _draw(ask, listings, trials, shown_size)
+        matched_by, blocks = _draw(ask, listings, inputs.reference if settings.paired else None, trials, shown_size)
         key = Key(
             ask=ask,
             salt=secrets.token_hex(16),

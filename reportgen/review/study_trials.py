@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from reportgen.core.errors import InputError
 from reportgen.inputs.listings import Entry
+from reportgen.suites.images.paired.joining import Join
 
 # Whoever could guess a seed could work out the key.
 _random = secrets.SystemRandom()
@@ -71,6 +72,15 @@ def matched(sets: Sequence[list[Entry]]) -> tuple[str, list[list[Entry]]]:
         if kind == "prompt" and all(any(entry.prompt for entry in entries) for entries in sets):
             raise InputError("the candidates have no prompt in common; choose those that do with --candidate")
     raise InputError("the candidates have no readable pictures at the same position")
+
+
+def rebuilding(reference: list[Entry], sets: Sequence[list[Entry]]) -> tuple[str, list[list[Entry]]]:
+    """The same for reconstructions, which are joined as the report joined them."""
+    joins = [Join.of(reference, entries) for entries in sets]
+    common = [at for at in range(len(reference)) if all(join.is_usable[at] for join in joins)]
+    if not common:
+        raise InputError("the candidates rebuild no picture in common; choose those that do with --candidate")
+    return "original", [[own[join.partner[at]] for own, join in zip(sets, joins, strict=True)] for at in common]
 
 
 def pair_blocks(kind: str, matches: list[list[Entry]], trials: int, most_blocks: int) -> list[list[Trial]]:

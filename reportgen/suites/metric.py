@@ -24,6 +24,7 @@ class Score:
     variance_slope: float | None = None
     spread: float | None = None
     left_out: int = 0
+    unseen: str | None = None
     smaller_side: int | None = None
     per_sample: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Columns for the table of samples, by heading."""

@@ -246,6 +246,7 @@ def _pooled(draws: list[Measurement]) -> Measurement:
             "total": sum(draw.total or 0 for draw in draws) if is_exact else None,
             "rounding": statistics.fmean(draw.rounding for draw in draws),
             "left_out": sum(draw.left_out for draw in draws),
+            "unseen": next((draw.unseen for draw in draws if draw.unseen), None),
             **pooled_blocks(draws),
         }
     )

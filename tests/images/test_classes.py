@@ -212,7 +212,7 @@ def test_numbered_folders_may_be_seeds():
     np.savez("stated", made, np.arange(240) // 80)
     results = measure("seeds", "stated.npz", reference="real.npz", encoders="pixels")
     assert held(results) == [("stated", "ignores_labels")]
-    assert any("seeds or shards" in text for text in results.sections[0].cautions)
+    assert any("seeds, shards or prompts" in text for text in results.sections[0].cautions)
 
 
 def test_order_container_and_other_metrics_change_nothing():
@@ -317,3 +317,16 @@ def test_a_hold_tells_shifted_labels_from_ignored_ones():
     )
     reasons = {hold.candidate: "numbered otherwise" in hold.reason for hold in results.sections[0].holds}
     assert reasons == {"shifted": True, "deaf": False, "stuck": False}
+
+
+def test_a_gate_on_the_worst_class_does_not_pass_without_every_class():
+    results = measure(save("nine", cycle(450, 9), 1), gates=["worst_class_accuracy >= 0.6", "class_accuracy >= 0.6"])
+    assert [verdict.status for verdict in results.verdicts] == ["review", "pass"]
+    assert "1 of the reference's 10 classes (9)" in results.verdicts[0].reason
+
+
+@pytest.mark.parametrize(("wrong", "is_worst"), [(9, True), (1, False)])
+def test_a_small_class_is_the_worst_only_beyond_luck(wrong, is_worst):
+    asked = np.append(cycle(900, 9), [9] * wrong)
+    seen = np.where((asked == 9) | (np.arange(len(asked)) % 20 == 0), (asked + 1) % 10, asked)
+    assert (Confusion(asked, seen, 10).worst_first[0] == 9) == is_worst

@@ -220,3 +220,19 @@ def test_several_scales_in_one_folder_are_told_to_choose_one():
         path.rename(path.with_stem(f"{path.stem}x4"))
     with pytest.raises(InputError, match="choose one kind with a quoted glob"):
         measure("real", {"made": "made"})
+
+
+@pytest.mark.filterwarnings("ignore::reportgen.ReportgenWarning")
+def test_a_mean_over_the_easy_pictures_is_not_compared_with_one_over_all(cli):
+    measure(REAL, {"all": MADE}, out="old", site=False)
+    measure(REAL, {"few": MADE[:8]}, out="new", site=False)
+    assert cli("diff", "old", "new", "--fail-on-worse").exit_code == 4
+    table = cli("table", "old", "new", "--format", "markdown").output
+    assert "n = 8" in table.splitlines()[0] and "**" not in table
+
+
+def test_numbered_shards_pair_in_the_order_of_their_numbers():
+    Path("shards").mkdir()
+    for number, batch in enumerate(np.split(MADE, 12)):
+        np.save(f"shards/batch_{number}.npy", batch)
+    assert measure(REAL, {"model": "shards"}).value("model", "psnr") == pytest.approx(PSNR.mean())

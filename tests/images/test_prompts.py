@@ -86,7 +86,7 @@ def test_the_page_shows_the_worst_prompts_and_the_win_rate(colour_clip):
     assert evidence["side_by_side"]["examples"][0]["scores"] == pytest.approx([100, 0], abs=1e-3)
     cautions, page = " ".join(results.sections[0].cautions), Path("report/docs/images.md").read_text()
     assert "cut 1 of 12 prompts" in cautions
-    assert "pictures of shifted match their own prompts no better" in cautions
+    assert holds(results) == [("shifted", "ignores_prompts")]
     assert "prompt-rival-1.png" in page
     assert "<script>window" not in page
 
@@ -109,12 +109,11 @@ def test_other_prompts_are_not_taken_from_the_cache(colour_clip):
     assert judged("good", prompts=PROMPTS[::-1]).value("good", "clip_score") < 50
 
 
-def test_an_order_that_is_in_doubt_is_refused(colour_clip):
+def test_shards_go_by_their_numbers_and_a_contradicted_order_is_refused(colour_clip):
     Path("shards").mkdir()
     for number, colour in enumerate(COLOURS):
         np.save(f"shards/batch_{number}.npy", walls([colour] * 2))
-    with pytest.raises(reportgen.ReportgenError, match="pad their numbers"):
-        judged("shards", prompts=np.repeat(PROMPTS, 2).tolist())
+    assert judged("shards", prompts=np.repeat(PROMPTS, 2).tolist()).value("shards", "clip_score") > 95
     write_folder("own", walls(COLOURS)).joinpath("0000.txt").write_text("something else")
     with pytest.raises(reportgen.ReportgenError, match=r"0000\.png has the prompt 'something else' already"):
         judged("own")
@@ -195,3 +194,32 @@ def test_a_list_in_the_plan_serves_verify_and_a_study_that_loads_no_clip(monkeyp
 def test_a_file_is_not_sampled_as_a_generators_prompt():
     with pytest.raises(reportgen.ReportgenError, match=r"give the file prompts\.txt as the section's"):
         judged({"name": "model", "generator": {"model": "some/tiny", "count": 2, "prompts": "prompts.txt"}})
+
+
+def holds(results):
+    return [(hold.candidate, hold.check) for hold in results.sections[0].holds]
+
+
+@pytest.mark.filterwarnings("ignore::reportgen.ReportgenWarning")
+def test_a_model_that_ignores_its_prompts_is_held_where_a_rival_follows_them(colour_clip):
+    good, deaf = walls(COLOURS * 3), walls(["white"] * 36, seed=1)
+    assert holds(judged({"good": good, "deaf": deaf}, prompts=PROMPTS * 3)) == [("deaf", "ignores_prompts")]
+    alone = judged({"deaf": deaf}, prompts=PROMPTS * 3)
+    assert not holds(alone) and any("no better than each other's" in text for text in alone.sections[0].cautions)
+
+
+@pytest.mark.filterwarnings("ignore::reportgen.ReportgenWarning")
+@pytest.mark.parametrize(("kept", "is_held"), [(slice(3, None), True), (slice(9), False)])
+def test_leaving_out_the_hard_prompts_wins_nothing(colour_clip, kept, is_held):
+    drawn = list(zip(walls(["white"] * 3 + COLOURS[3:]), [-1] * 12, PROMPTS, strict=True))
+    results = judged({"all": drawn, "some": drawn[kept]})
+    assert holds(results) == [("some", "omits_prompts")] * is_held
+    assert any("3 of the 12 prompts" in text for text in results.sections[0].cautions) != is_held
+
+
+@pytest.mark.parametrize("line", ["{}\t{}", "{}. {}", "{}) {}", "{}, {}"])
+def test_a_lists_numbers_are_no_part_of_its_prompts(colour_clip, line):
+    write_folder("good", walls(COLOURS))
+    Path("list.txt").write_text("\n".join(line.format(*numbered) for numbered in enumerate(PROMPTS)))
+    judged("good", prompts="list.txt", out="report", site=False)
+    assert [row["prompt"] for row in table("samples-1")] == PROMPTS

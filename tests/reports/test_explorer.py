@@ -213,3 +213,44 @@ def test_it_opens_on_the_leader_and_each_slider_moves_one_parameter(visit):
         for parameter, name in (("step", "9-2"), ("cfg", "9-1")):
             page.get_by_label(f"Sweep: {parameter}").press("ArrowLeft")
             expect(chosen).to_have_value(name)
+
+
+def flagged_names(flag):
+    rows = json.loads(Path("report/data/images/samples-1.json").read_bytes())
+    cells = next(column["cells"] for column in rows["columns"] if column["name"] == flag)
+    return [name for name, cell in zip(rows["names"], cells, strict=True) if cell]
+
+
+@pytest.mark.filterwarnings("ignore::reportgen.ReportgenWarning")
+@pytest.mark.parametrize("copies", [0, 10])
+def test_faults_of_a_later_draw_are_held_and_its_copies_hide_the_first(copies):
+    real, second = pictures(60, 0), pictures(40, 2)
+    draws = {"name": "model", "path": [pictures(45, 1), np.concatenate([second, second[:5], real[:copies]])]}
+    section = reportgen.images(real, draws, encoders="pixels", site=False).sections[0]
+    held = section.samples["model"]
+    assert (held.total, held.drawn, held.held) == (90 + copies, 45, 50 + copies)
+    assert flagged_names("duplicate") == [name for name in flagged_names("duplicate") if name.startswith("draw 2: ")]
+    assert held.flagged["duplicate"] == held.flagged_held["duplicate"] == 5
+    assert "flag=duplicate" in explorer_link(section, "model", "duplicates")
+    assert bool(held.preview) == Path("report/data/images/draw-1.png").exists() == (not copies)
+
+
+def test_flagged_samples_outside_a_subset_are_held():
+    made = pictures(100, 1)
+    results = reportgen.images(pictures(60), {"model": made[[*range(100), *range(20)]]}, encoders="pixels", samples=30)
+    held = results.sections[0].samples["model"]
+    assert (held.total, held.drawn, len(flagged_names("duplicate"))) == (120, 30, 20)
+
+
+def test_a_slider_finds_its_way_back_across_a_gap_in_the_sweep(visit):
+    points = [(step, cfg) for step in (1, 2) for cfg in (1, 3, 7) if (step, cfg) != (1, 7)]
+    grid = [
+        {"name": f"{step}-{cfg}", "path": pictures(20, step * 10 + cfg), "params": {"step": step, "cfg": cfg}}
+        for step, cfg in points
+    ]
+    reportgen.images(pictures(20), *grid, encoders="pixels", metrics="fid")
+    with visit(Path("report")) as page:
+        page.goto("images.samples.html?candidate=2-7")
+        for key, name in (("ArrowLeft", "1-3"), ("ArrowRight", "2-7")):
+            page.get_by_label("Sweep: step").press(key)
+            expect(page.locator("[name=candidate]").first).to_have_value(name)

@@ -10,6 +10,7 @@ import pytest
 
 import reportgen
 from reportgen.report.handout import write_handout
+from tests.support import pictures
 
 STORED = Path(__file__).parent / "stored" / "0.2.0" / "report"
 NAMES = [f"runs/2027/a-very-long-experiment-name-that-tells-all/best-model-{number:02}" for number in range(40)]
@@ -139,3 +140,15 @@ def test_it_prints_dark_on_two_a4_pages_a_section_also_from_dark_mode(stored, br
     page.close()
     assert re.search(rb"MediaBox \[0 0 59[45][\d.]* 84[12]", pdf)
     assert 5 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 11
+
+
+@pytest.mark.filterwarnings("ignore::reportgen.ReportgenWarning")
+def test_samples_carry_their_class_and_the_key_says_why_the_report_holds_a_set():
+    def labelled(seed):
+        return list(zip(pictures(40, seed), ["heron", "otter"] * 20, strict=True))
+
+    candidates = {"copier": labelled(0), "honest": labelled(1)}
+    reportgen.images(labelled(0), candidates, encoders="pixels", title="Is FID < 30 & rising?", site=False)
+    handout, key = written()
+    assert "<small>heron</small>" in handout and "<title>Is FID < 30 & rising?: handout" in handout
+    assert "passes by the table, but in the report it is held at review: of its samples, 40 of 40" in key

@@ -76,6 +76,12 @@ ALONE = "a covers 60% of the real variety and makes realistic pictures 70% of th
         ),
         (
             APART,
+            {"gate": "recall >= 0.9", "held": "a"},
+            "a, the best ranked, covers 60% of the real variety, where the gate asks for at least 90%, "
+            "and is held for a closer look: its files are broken.",
+        ),
+        (
+            APART,
             {"n": 10},
             "a is ahead of b on FID (10 against 20), though nothing shows that this is more than chance.",
         ),

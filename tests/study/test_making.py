@@ -137,3 +137,15 @@ def test_the_sections_prompts_are_shown(measure, monkeypatch):
     measure(prompts="prompts.txt")
     page = reportgen.study("report", "study").read_text(encoding="utf-8")
     assert all(prompt in page for prompt in prompts)
+
+
+@pytest.mark.filterwarnings("ignore::reportgen.ReportgenWarning")
+def test_reconstructions_are_paired_as_the_report_paired_them():
+    real = pictures(12, side=24)
+    for folder, name, skipped in (("real", "{}", None), ("a", "{}x4", None), ("b", "{}_out", 0)):
+        Path(folder).mkdir()
+        for number in set(range(12)) - {skipped}:
+            Image.fromarray(real[number] ^ len(name)).save(f"{folder}/{name.format(number + 10)}.png")
+    reportgen.images("real", "a", "b", paired=True, metrics="psnr", encoders="pixels", site=False)
+    trials = make_study().key.trials
+    assert len(trials) == 11 and all(first.sample[:2] == second.sample[:2] for first, second in trials)

@@ -121,3 +121,6 @@ def test_votes_are_read_out_of_saved_messages(measure):
     Path("votes/mail.txt").write_text(f"{first[:-9]}\n{second}")
     with pytest.raises(ReportgenError, match=r"mail.txt \(part 1\) is not a file of votes"):
         measure(votes="votes")
+    Path("votes/mail.txt").write_text(f"{first}\n{second[30:]}")
+    with pytest.raises(ReportgenError, match="beginning is cut off"):
+        measure(votes="votes")

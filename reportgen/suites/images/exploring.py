@@ -16,6 +16,7 @@ from reportgen.suites.explorer_rows import distinct
 from reportgen.suites.images import illustrations
 from reportgen.suites.images.classes.evidence import IGNORES_LABELS
 from reportgen.suites.images.context import Columns, Context
+from reportgen.suites.images.prompts.checks import IGNORES_PROMPTS
 from reportgen.suites.images.sets import EncodedSet
 from reportgen.suites.recorder import Recorder
 
@@ -67,7 +68,8 @@ def samples_of(recorder: Recorder, name: str, context: Context, of_metrics: Colu
     flags: dict[str, Sequence[Any]] = {heading: list(map(test, entries)) for heading, test in tests.items()}
     failing: dict[str, str | Order] = {"duplicates": _DUPLICATE, "unreadable": _UNREADABLE}
     failing |= {"exact_copies": _OF_TRAINING, TRAINING_COPIES: _OF_TRAINING, REFERENCE_COPIES: _OF_REFERENCE}
-    failing |= {IGNORES_LABELS: "wrong class", "clip_score": Order("CLIP score", descending=False)}
+    failing |= dict.fromkeys(("clip_score", IGNORES_PROMPTS), Order("CLIP score", descending=False))
+    failing[IGNORES_LABELS] = "wrong class"
     if remoteness := next((heading for heading in of_metrics if heading.startswith("remoteness")), None):
         failing["precision"] = Order(remoteness)
     if contribution := next((heading for heading in of_metrics if heading.endswith("to FID")), None):
@@ -83,9 +85,7 @@ def samples_of(recorder: Recorder, name: str, context: Context, of_metrics: Colu
         if suspects.flagged is not None:
             flags[_NEAR_COPY] = suspects.flagged.tolist()
             failing["near_copies"] = _NEAR_COPY
-            if sum(flags[_OF_TRAINING]) <= MOST_COPIES * len(
-                samples.whole
-            ):  # Or the hold counts the exact ones.
+            if sum(flags[_OF_TRAINING]) <= MOST_COPIES * len(samples.whole):  # Or the hold counts the exact ones.
                 failing[TRAINING_COPIES] = _NEAR_COPY
         sources["Nearest training image"] = loader_of(context.search.training, suspects.match)
 

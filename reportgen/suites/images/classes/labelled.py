@@ -78,6 +78,13 @@ class LabelledSamples:
         return Accuracy(hits=hits, count=count, class_count=len(self.groups), real=self.real.held_out.accuracy)
 
     @property
+    def absent(self) -> str | None:
+        """The reference's classes that have no sample."""
+        names = [self.real.names[number] for number in np.flatnonzero(self.confusion.sizes == 0)]
+        share = f"{len(names):,} of the reference's {len(self.real.names):,} classes"
+        return f"{share} ({listed(names, most=_NAMED)})" if names else None
+
+    @property
     def count(self) -> int:
         return sum(map(len, self.groups.values()))
 
@@ -107,9 +114,12 @@ class LabelledSamples:
         return {self.real.names[number]: distance for number, distance in distances.items()}
 
     def _may_be_runs(self) -> bool:
-        """Folders named 0, 1 and 2, beside many more classes, are as likely to be seeds or processes."""
-        firsts = (self.samples.entries[rows[0]] for rows in self._by_label.values())
-        return 2 * len(self._by_label) <= len(self.real.names) and all(
+        """Folders named 0, 1 and 2, beside many more classes, are as likely to be seeds or processes.
+
+        Where the samples have prompts, such folders may count those.
+        """
+        firsts = [self.samples.entries[rows[0]] for rows in self._by_label.values()]
+        return (2 * len(firsts) <= len(self.real.names) or all(entry.prompt for entry in firsts)) and all(
             entry.label and entry.label.isdecimal() and entry.label in PurePosixPath(entry.name).parts[:-1]
             for entry in firsts
         )
@@ -128,13 +138,16 @@ class LabelledSamples:
                 f"Samples labelled {listed(unknown, 'or', _NAMED)} are left out of the class metrics, "
                 "since the reference has too few such images, or none."
             )
+        if self.absent and not self._may_be_runs():
+            recorder.caution(f"{name} has no samples of {self.absent}, which its accuracy therefore leaves out.")
         readable, real = Confusion(*self._verdicts[1:3], len(self.real.names)), self.real.held_out
         if not readable.is_at_chance(real):
             return
         if self._may_be_runs():
             recorder.caution(
                 f"The folders of {name} are numbered like some of the reference's classes, but do not show them. "
-                "If they are seeds or shards, its class metrics mean nothing. If they are classes, it ignores them."
+                "If they are seeds, shards or prompts, its class metrics mean nothing. "
+                "If they are classes, it ignores them."
             )
             return
         finding = "it seems to ignore its labels"

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.core.intervals import error_interval, wilson_interval
+from reportgen.core.intervals import wilson_interval
 from reportgen.core.names import elided
 from reportgen.inputs.descriptions import counted
 from reportgen.inputs.thumbnails import contact_sheet
-from reportgen.metrics.prompt_scores import TIE, error_over_prompts, wins
+from reportgen.metrics.prompt_scores import TIE, wins
 from reportgen.suites.images.context import Columns, Context
 from reportgen.suites.images.illustrations import showable
+from reportgen.suites.images.prompts.checks import check_following, check_omissions
 from reportgen.suites.images.prompts.evidence import (
     CandidatePrompts,
     Example,
-    Interval,
     PromptEvidence,
     SideBySide,
     WinRate,
@@ -26,8 +26,6 @@ from reportgen.suites.images.real_sets import RealSets
 from reportgen.suites.recorder import Recorder
 
 _CANDIDATES, _EXAMPLES, _PICTURES, _SIDE, _LETTERS = 6, 5, 2, 128, 300
-_LEAST_PROMPTS = 10
-"""With fewer, a good model may not be told from chance."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +34,6 @@ class _Scored:
     found: PromptScores
     worst: dict[str, list[np.ndarray]]
     """The pictures of its worst prompts."""
-
-
-def _interval(values: np.ndarray, found: PromptScores) -> Interval | None:
-    error = error_over_prompts(values, found.groups)
-    return None if error is None else error_interval(float(values.mean()), error, len(found.by_prompt) - 1)
-
-
-def _is_at_chance(found: PromptScores) -> bool:
-    if len(found.by_prompt) < _LEAST_PROMPTS:
-        return False
-    margin = _interval(found.scores - found.mismatched, found)
-    return margin is not None and margin[0] <= 0
 
 
 def _example(prompt: str, *sides: PromptScores) -> Example:
@@ -131,7 +117,7 @@ class PromptCollector:
         return CandidatePrompts(
             index=scored.index,
             score=found.scores.mean(),
-            interval=_interval(found.scores, found),
+            interval=found.interval(found.scores),
             mismatched=found.mismatched.mean() if len(found.mismatched) else None,
             pictures=len(found.rows),
             prompts=len(found.by_prompt),
@@ -174,9 +160,6 @@ class PromptCollector:
                 f"CLIP reads only the first {text_length} tokens of a prompt, and cut {len(cut):,} of "
                 f"{counted(total, 'prompt')}. What comes after that plays no part in the CLIP score."
             )
-        if names := [name for name in self._contenders() if _is_at_chance(self._scored[name].found)]:
-            listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
-            self._recorder.caution(
-                f"The pictures of {listed} match their own prompts no better than each other's. Either the model "
-                "ignores its prompts, or the prompts are joined to the wrong pictures."
-            )
+        if scores := {name: self._scored[name].found for name in sorted(self._contenders())}:
+            check_following(scores, self._recorder)
+            check_omissions(scores, self._recorder)

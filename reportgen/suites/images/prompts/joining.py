@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from reportgen.core.errors import InputError
 from reportgen.core.hashing import digest_of
-from reportgen.core.params import value_order
 from reportgen.inputs.arrays import ARRAY_SUFFIXES
 from reportgen.inputs.prompt_files import Prompts
 from reportgen.inputs.prompt_joins import join_prompts
@@ -26,9 +25,6 @@ def _joined(source: Source, images: ImageSet, prompts: Prompts) -> tuple[list[st
     texts, way = join_prompts(prompts, names, source.stem, is_ordered=has_rows or not source.path)
     if way != "by position":
         return texts, way
-    shards = [path.as_posix() for path in source.paths() if path.name.endswith(_HOLD_ROWS)] if has_rows else []
-    if shards != sorted(shards, key=value_order):
-        raise InputError("its files are read in the order 1, 10, 2; pad their numbers with zeros")
     for name, before, text in zip(names, own, texts, strict=True):
         if before and before != text:
             raise InputError(f"{name} has the prompt '{before:.60}' already, and its position gives '{text:.60}'")

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.core.intervals import error_interval
 from reportgen.metrics import clip_score
-from reportgen.metrics.prompt_scores import mismatched_score
+from reportgen.metrics.prompt_scores import error_over_prompts, mismatched_score
 from reportgen.networks.prompts import cut_prompts, prompt_features
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.sets import encode
@@ -19,6 +20,8 @@ from reportgen.suites.metric import Undefined
 class PromptScores:
     """For the samples that have a prompt."""
 
+    asked: set[str]
+    """Every prompt of the set, also outside a subset."""
     rows: list[int]
     prompts: list[str]
     groups: np.ndarray
@@ -36,6 +39,11 @@ class PromptScores:
     @cached_property
     def cut(self) -> set[str]:
         return set(compress(self.prompts, self.are_cut))
+
+    def interval(self, values: np.ndarray) -> tuple[float, float] | None:
+        """Of the mean of a value for each picture, over prompts."""
+        error = error_over_prompts(values, self.groups)
+        return None if error is None else error_interval(float(values.mean()), error, len(self.by_prompt) - 1)
 
 
 def prompt_scores(context: Context) -> PromptScores | Undefined:
@@ -61,7 +69,8 @@ def prompt_scores(context: Context) -> PromptScores | Undefined:
             "mismatched": mismatched_score(pictures, read, groups),
         }
 
-    return PromptScores(rows, texts, groups, **samples.kept("prompt scores", compute))
+    asked = {entry.prompt for entry in samples.whole if entry.prompt}
+    return PromptScores(asked, rows, texts, groups, **samples.kept("prompt scores", compute))
 
 
 def prompt_columns(context: Context) -> dict[str, list[Any]]:

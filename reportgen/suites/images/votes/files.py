@@ -18,6 +18,7 @@ MAX_BYTES = 1 << 20
 _NEVER_VOTES = (KEY_SUFFIX, ".html", ".md", "thumbs.db", "desktop.ini")
 _PAGES_NAME = re.compile(r"votes-[0-9a-f]{8}\.json")
 _IN_A_MESSAGE = re.compile(r"\{[^{}]*(?:\}|(?=\{)|\Z)")
+_VOTES_END = re.compile(r"\]\s*\]")
 _AS_TYPED = str.maketrans("“”„\xa0>", '"""  ')
 """Undoes what mail programs do to text: curly quotes, no-break spaces, and the marks of a quoted reply."""
 _NO_COINCIDENCE = 10
@@ -68,6 +69,8 @@ def _files(sources: Sequence[Source]) -> Iterator[tuple[str, Path, VoteFile]]:
         data = path.read_bytes()
         text = data.decode(json.detect_encoding(data), "replace").translate(_AS_TYPED)
         parts = [part for part in _IN_A_MESSAGE.findall(text) if "votes" in part] or [text]
+        if "{" in text and _VOTES_END.search(_IN_A_MESSAGE.sub("", text)):
+            raise InputError(f"{name} holds votes whose beginning is cut off; paste each rater's text whole")
         for number, part in enumerate(parts, 1):
             own = f"{name} (part {number})" if len(parts) > 1 else name
             yield own, path, _read(own, part)
