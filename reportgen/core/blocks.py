@@ -5,8 +5,9 @@ little enough to save, so any two candidates or reports can be compared later. W
 interval is that of Student's paired test.
 """
 
+import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from reportgen.core.intervals import error_interval
 from reportgen.core.results import Measurement
 
 _MOST_BLOCKS = 100
+_SKETCH, _SAME_UNITS = 32, 0.8
 _LAST_DIGITS = 1e-6
 """Relative. Another batch or order moves a value by this much, and steadily enough to pass for a gain."""
 
@@ -36,6 +38,19 @@ def in_blocks(units: Sequence[str], values: np.ndarray) -> dict[str, Any]:
         "units": digest_of(ordered)[:16],
         "blocks": (count * sums.sum() / len(values) - (count - 1) * without).tolist(),
     }
+
+
+def sketch_of(units: Iterable[str]) -> list[str]:
+    """Their least hashes, from which the overlap of two sets of units can be estimated (a bottom-k MinHash)."""
+    return heapq.nsmallest(_SKETCH, {digest_of(unit)[:8] for unit in units})
+
+
+def have_other_units(first: Measurement, second: Measurement) -> bool:
+    """Whether two means are largely over different pictures or prompts."""
+    if not (first.sketch and second.sketch):
+        return False
+    least = sorted({*first.sketch, *second.sketch})[:_SKETCH]
+    return sum(mark in first.sketch and mark in second.sketch for mark in least) < _SAME_UNITS * len(least)
 
 
 def _over_blocks(values: np.ndarray) -> Error:

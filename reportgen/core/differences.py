@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from reportgen.core.blocks import paired_interval
+from reportgen.core.blocks import have_other_units, paired_interval
 from reportgen.core.intervals import interval_of, level_among, wilson_interval
 from reportgen.core.results import Measurement, Section
 from reportgen.core.sizes import is_census, sizes_mislead
@@ -26,7 +26,7 @@ def _plausible(found: Measurement) -> tuple[float, float] | None:
 def standing(section: Section, own: Measurement, other: Measurement) -> Standing:
     """How one value stands to another of the same metric: by the suite's own test, or else by their intervals."""
     metric = section.metrics[own.metric]
-    if own.value is None or other.value is None or not metric.better:
+    if own.value is None or other.value is None or not metric.better or have_other_units(own, other):
         return "unknown"
     lead = metric.merit(own.value) - metric.merit(other.value)
     apart: Standing = "close" if lead == 0 else "better" if lead > 0 else "worse"

@@ -131,6 +131,8 @@ class Measurement(Record):
     """The value in each independent draw; `value` is their mean."""
     left_out: int = 0
     """Unreadable samples that a whole-set metric could not include."""
+    sketch: list[str] = []
+    """Of all the pictures or prompts that a mean stands for, to tell whether another is over the same ones."""
     unseen: str | None = None
     """What it should judge and had no samples of, so that no gate passes on it."""
     smaller_side: int | None = None

@@ -1,5 +1,6 @@
 """Which values move with the number of samples, and so compare only at the same n."""
 
+from reportgen.core.blocks import have_other_units
 from reportgen.core.results import Measurement
 
 BIAS_CORRECTED = {"kid", "fid_excess", "fid_inf"}
@@ -24,3 +25,10 @@ def sizes_mislead(first: Measurement, second: Measurement) -> bool:
     """Whether two values of one metric would differ through their n alone, or by the pictures that one leaves out."""
     are_unequal = first.n != second.n and min(first.n, second.n) <= _SAME_SIZE * max(first.n, second.n)
     return are_unequal and (_moves_with_n(first) or _moves_with_n(second) or first.units != second.units)
+
+
+def incomparable(old: Measurement, new: Measurement) -> str | None:
+    """Why a change from one value to the other would say nothing of the model."""
+    if sizes_mislead(old, new):
+        return f"n went from {old.n:,} to {new.n:,}"
+    return "it is a mean over other pictures or prompts" if have_other_units(old, new) else None

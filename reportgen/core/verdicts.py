@@ -7,7 +7,7 @@ from reportgen.core.gates import Gate
 from reportgen.core.intervals import difference_interval, interval_of
 from reportgen.core.results import Baseline, Measurement, Results, Section, Status, Verdict
 from reportgen.core.signatures import Signature
-from reportgen.core.sizes import sizes_mislead
+from reportgen.core.sizes import incomparable, sizes_mislead
 
 TRIPPED = "the review gate tripped"
 
@@ -35,14 +35,10 @@ def baseline_for(baseline: Baseline | None, found: Measurement) -> Measurement |
         return f"the baseline's value is undefined: {earlier.reason}"
     if earlier.substitute:
         return f"the baseline's value comes from {earlier.encoder}, a substitute for the default network"
-    if sizes_mislead(found, earlier):
-        cause = (
-            "it is a mean over other samples, whose number"
-            if found.units
-            else "it moves with the number of samples, which"
-        )
-        return f"{cause} was {earlier.n:,} in the baseline and is {found.n:,}"
-    return earlier
+    if sizes_mislead(found, earlier) and not found.units:
+        return f"it moves with the number of samples, which was {earlier.n:,} in the baseline and is {found.n:,}"
+    cause = incomparable(earlier, found)
+    return f"it does not compare with the baseline: {cause}" if cause else earlier
 
 
 def fixed_gate(gate: Gate, found: Measurement, earlier: Measurement) -> Gate:

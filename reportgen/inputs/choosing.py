@@ -33,7 +33,9 @@ _LONGEST_TITLE = 4
 """In words. A longer name is a prompt, which may mention anything."""
 _FEW, _MOST = 0.1, 0.8
 _PROBED, _MOST_SUSPECTS = 16, 200
-_UNREAD = (".tga", ".jp2", ".j2k", ".pbm", ".pnm", ".pcx", ".qoi", ".dds", ".exr", ".hdr", ".dcm", ".psd", ".dng")
+_COMPANIONS = (".exr", ".hdr", ".dcm", ".psd", ".dng")
+"""A sample's depth map or source file, which often lies in another folder."""
+_UNREAD = (".tga", ".jp2", ".j2k", ".pbm", ".pnm", ".pcx", ".qoi", ".dds", *_COMPANIONS)
 
 
 def spread(items: Sequence[T], count: int) -> Sequence[T]:
@@ -110,16 +112,22 @@ def _strays(forms: Groups, others: Collection[str], sizes_of: Sizes) -> tuple[li
     return ([], strays + doubtful) if is_most else (strays, doubtful)
 
 
-def _sample_of(name: str) -> str:
-    """`7` for both `rgb/7.png` and `depth/7_depth.exr`."""
-    return re.sub(r"(?<=\d)\D*$", "", posixpath.basename(name).rpartition(".")[0])
+def _sample_of(name: str) -> tuple[str, str]:
+    """The folder, and `7` for both `rgb_7.png` and `7_depth.exr`."""
+    folder, file = posixpath.split(name.rpartition(".")[0])
+    return folder, " ".join(re.findall(r"\d+", file)) or file
 
 
 def check_formats(names: Sequence[str], others: Iterable[str]) -> None:
     """Raises DoubtError where many samples exist only in a format that is not read."""
     unread = [name for name in others if name.lower().endswith(_UNREAD) and not is_hidden(name)]
-    samples = {*map(_sample_of, names)} if unread else ()
-    lone = [name for name in unread if _sample_of(name) not in samples]
+    samples = {*map(_sample_of, names if unread else ())}
+    numbers = {number for _, number in samples}
+    lone = [
+        name
+        for name, sample in zip(unread, map(_sample_of, unread), strict=True)
+        if sample not in samples and not (name.lower().endswith(_COMPANIONS) and sample[1] in numbers)
+    ]
     if len(lone) > max(2, _FEW * len(names)):
         found = f"{len(lone):,} pictures such as {lone[0]}, in a format that is not read; convert them to PNG"
         raise DoubtError(f"{found}. These are read", {"pictures": names})

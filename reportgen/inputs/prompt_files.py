@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -24,7 +25,10 @@ _ID_COLUMNS = ("image_id", "img_id", "id", "prompt_id", "case_number", "index", 
 _MORE_FILE_COLUMNS = ("image_name", "image_path", "img_name", "img_path", "file_path", "filepath")
 _KEY_COLUMNS = (*FILE_COLUMNS, *_MORE_FILE_COLUMNS, *_ID_COLUMNS)
 _NAMED_LINE = re.compile(r"(?P<file>[^\t,;|]+?\.\w{3,4})(#\d+)?\s*[\t,;|:]\s*(?P<prompt>.+)")
-_NUMBERED_LINE = re.compile(r"(?:(?P<id>\d+) *[\t,;|:]|(?P<place>\d+)[.)]\s)\s*(?P<prompt>\D.*)")
+_ID_LINE = re.compile(r"(?P<id>\d+) *[\t,;|:]\s*(?P<prompt>\D.*)")
+_COUNTED_LINE = re.compile(r"[(\[#]?(?P<count>\d{1,9})(?P<mark>[.)\]]| +-)?\s+(?P<prompt>.+)")
+_MOST_THINGS = 20
+"""Prompts such as "1 cat" and "2 cats" count too, but no further."""
 _TEXT_COLUMNS = ("prompt", "caption", *PROMPT_COLUMNS, "sentences")
 """Beside a caption, a column called "text" holds something else."""
 
@@ -112,9 +116,19 @@ def _read(path: Path, label: str) -> Prompts:
     lines = lines[has_title:]
     named = [found.groupdict() for found in map(_NAMED_LINE.fullmatch, lines) if found]
     is_named = len(named) == len(lines) and all(is_picture_name(record["file"]) for record in named)
-    numbered = [found.groupdict() for found in map(_NUMBERED_LINE.fullmatch, lines) if found]
-    is_numbered = len({record["id"] or record["place"] for record in numbered}) == len(lines) > 1
-    return _of_records(label, named if is_named else numbered if is_numbered else lines)
+    return _of_records(label, named if is_named else _without_numbers(lines))
+
+
+def _without_numbers(lines: Sequence[str]) -> Sequence[Any]:
+    """Where every line starts with an id of its own, or with its place in a list."""
+    keyed = [found.groupdict() for found in map(_ID_LINE.fullmatch, lines) if found]
+    if len({record["id"] for record in keyed}) == len(lines) > 1:
+        return keyed
+    counted = list(filter(None, map(_COUNTED_LINE.fullmatch, lines)))
+    counts = [int(found["count"]) for found in counted]
+    is_counting = all(now in (0, 1, before + 1) for before, now in pairwise(counts))
+    is_list = all(found["mark"] for found in counted) or (is_counting and max(counts) > _MOST_THINGS)
+    return [found["prompt"] for found in counted] if len(counted) == len(lines) > 1 and is_list else lines
 
 
 def _is_header(line: str) -> bool:

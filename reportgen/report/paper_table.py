@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from reportgen.core.blocks import have_other_units
 from reportgen.core.errors import InputError, suggest
 from reportgen.core.results import About, Measurement, Results, Section
 from reportgen.core.text import listed
@@ -66,6 +67,8 @@ class Column:
     n: int | None
     """None where values from different numbers of samples compare."""
     substitute: bool = False
+    kind: int = 0
+    """Differs between means that are over other pictures or prompts. 0 for quoted results."""
     cells: dict[Model, Cell] = field(default_factory=dict)
 
     @property
@@ -140,6 +143,8 @@ class PaperTable:
         is_quoted = all(model.source for model in column.cells)
         if column.n is not None and (is_quoted or any(other.n != column.n for other in alike)):
             lines.append(f"n = {column.n:,}")
+        if (kinds := sorted({other.kind for other in alike if other.n == column.n and other.kind}))[1:] and column.kind:
+            lines.append(f"on subset {kinds.index(column.kind) + 1}")
         if any(other.metric.version != metric.version for other in alike):
             lines.append(f"version {metric.version or 'unstated'}")
         return lines
@@ -273,11 +278,15 @@ def _columns(dataset: Dataset, metrics: Sequence[str], candidates: Sequence[str]
         if found.value is not None and found.metric in keys and (not candidates or found.candidate in candidates)
     ]
     by_size = _split_by_size([found for _, _, found, _ in chosen])
+    kinds: list[Measurement] = []  # One for each set of pictures or prompts that means are over.
     for report, about, found, value in chosen:
+        alike = (at for at, own in enumerate(kinds) if own.metric == found.metric and not have_other_units(own, found))
+        if (kind := next(alike, len(kinds))) == len(kinds):
+            kinds.append(found)
         encoder, n = found.encoder or "", _size(found) if found.metric in by_size else None
         column = columns.setdefault(
-            (encoder, found.substitute, found.metric, about.version, n),
-            Column(dataset, encoder, found.metric, about, n, found.substitute),
+            (encoder, found.substitute, found.metric, about.version, n, kind),
+            Column(dataset, encoder, found.metric, about, n, found.substitute, kind + 1),
         )
         model = Model(found.candidate)
         cell = Cell(value, found.standard_error, found.n, len(found.draws), bool(found.rounding))

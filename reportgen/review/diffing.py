@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reportgen.conditions import changes_between, conditions, differences
 from reportgen.core.results import About, Change, Measurement, Results, Section
-from reportgen.core.sizes import sizes_mislead
+from reportgen.core.sizes import incomparable
 from reportgen.core.store import load_results, was_edited
 from reportgen.lock import plan_changes, plan_entries
 from reportgen.report.decisions import decisions_of
@@ -29,8 +29,8 @@ class SectionDiff:
 def _change(old: Measurement | None, new: Measurement | None, metric: About) -> str:
     if old is None or new is None or old.value is None or new.value is None:
         return ""
-    if sizes_mislead(old, new):
-        return f"not compared: n went from {old.n:,} to {new.n:,}"
+    if cause := incomparable(old, new):
+        return f"not compared: {cause}"
     step = new.value - old.value
     size = f"{number(abs(step) * 100, 3)} points" if metric.kind == "share" else number(abs(step), 3)
     gain = metric.merit(new.value) - metric.merit(old.value) if metric.better else 0

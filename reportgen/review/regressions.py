@@ -7,7 +7,7 @@ from reportgen.baseline import decision_on, matching_section
 from reportgen.conditions import conditions, differences
 from reportgen.core.decisions import contenders
 from reportgen.core.results import TIMINGS, Measurement, Results, Section
-from reportgen.core.sizes import sizes_mislead
+from reportgen.core.sizes import incomparable
 from reportgen.core.text import listed
 from reportgen.report.decisions import section_label
 from reportgen.report.numbers import shown_apart
@@ -66,7 +66,7 @@ def _obstacle(before: Section, after: Section, old: Measurement, new: Measuremen
         return f"it is now undefined: {new.reason}"
     if before.metrics[old.metric].version != after.metrics[new.metric].version:
         return "the metric's code changed"
-    return f"n went from {old.n:,} to {new.n:,}" if sizes_mislead(old, new) else None
+    return incomparable(old, new)
 
 
 def _label(section: Section, found: Measurement) -> str:

@@ -31,6 +31,7 @@ class Score:
     clusters: float | None = None
     units: str | None = None
     blocks: Sequence[float] = ()
+    sketch: Sequence[str] = ()
 
     @classmethod
     def share(cls, count: int, n: int, total: int | None = None, **fields: Any) -> "Self | Undefined":

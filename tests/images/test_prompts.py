@@ -217,9 +217,24 @@ def test_leaving_out_the_hard_prompts_wins_nothing(colour_clip, kept, is_held):
     assert any("3 of the 12 prompts" in text for text in results.sections[0].cautions) != is_held
 
 
-@pytest.mark.parametrize("line", ["{}\t{}", "{}. {}", "{}) {}", "{}, {}"])
+@pytest.mark.parametrize("line", ["{}\t{}", "{}. {}", "{}) {}", "{}, {}", "[{}] {}", "{} - {}"])
 def test_a_lists_numbers_are_no_part_of_its_prompts(colour_clip, line):
     write_folder("good", walls(COLOURS))
     Path("list.txt").write_text("\n".join(line.format(*numbered) for numbered in enumerate(PROMPTS)))
     judged("good", prompts="list.txt", out="report", site=False)
     assert [row["prompt"] for row in table("samples-1")] == PROMPTS
+
+
+@pytest.mark.filterwarnings("ignore::reportgen.ReportgenWarning")
+def test_later_draws_are_checked_and_other_prompts_do_not_compare_with_a_baseline(colour_clip):
+    def drawn(colours, prompts, seed=0):
+        return list(zip(walls(colours, seed=seed), [-1] * len(prompts), prompts, strict=True))
+
+    draws = {"name": "model", "path": [drawn(COLOURS * 3, PROMPTS * 3), drawn(["white"] * 36, PROMPTS * 3, 1)]}
+    assert holds(judged(draws)) == [("model", "ignores_prompts")]
+    keys = {"prompts": None, "metrics": "clip_score", "site": False}
+    judged({"model": drawn(COLOURS[:6], PROMPTS[:6])}, out="old", **keys)
+    for half, status in ((slice(6), "pass"), (slice(6, 12), "unmeasured")):
+        gated = {"baseline": "old", "gates": "clip_score >= baseline - 5", "least_samples": 0}
+        results = judged({"model": drawn(COLOURS[half], PROMPTS[half], 2)}, **keys | gated)
+        assert results.verdicts[0].status == status

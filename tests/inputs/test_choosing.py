@@ -362,7 +362,7 @@ def test_globs_and_keys_are_locked_and_verified(cli):
 
 
 @KINDS
-@pytest.mark.parametrize("unread", ["more{}.tga", "scans/s{}.JP2"])
+@pytest.mark.parametrize("unread", ["more1{}.tga", "dog/{}.JP2"])
 def test_samples_in_a_format_that_is_not_read_are_not_passed_over(unread, kind):
     message = refusal(pack(named("{}.png", A[:3]) | named(unread, B), kind))
     assert "12 pictures such as" in message
@@ -370,6 +370,6 @@ def test_samples_in_a_format_that_is_not_read_are_not_passed_over(unread, kind):
 
 
 @KINDS
-@pytest.mark.parametrize("beside", ["{}.psd", "depth/{}_depth.exr"])
+@pytest.mark.parametrize("beside", ["{}.psd", "depth/{}_depth.exr", "depth_{}.exr"])
 def test_a_file_in_such_a_format_may_accompany_each_sample(beside, kind):
     assert pixels_of(pack(named("{}.png", A) | named(beside, B), kind)) == bytes_of(A)

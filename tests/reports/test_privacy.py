@@ -218,6 +218,13 @@ PANELS = {
     "beside its reconstruction": lambda x, _: np.concatenate([x, EDITS["noise"](x)], axis=2),
     "under another picture": lambda x, other: np.concatenate([other, x], axis=1),
     "last of three": lambda x, other: np.concatenate([other, other // 2, x], axis=2),
+    "in a figure": lambda x, other: np.concatenate(
+        [
+            np.pad(own, ((0, 0), (30, 9), pad, (0, 0)), constant_values=255)
+            for own, pad in ((other, (25, 6)), (x, (6, 9)))
+        ],
+        axis=2,
+    ),
     "in a grid": lambda x, other: np.concatenate([np.concatenate([other, own], axis=2) for own in (other, x)], axis=1),
 }
 

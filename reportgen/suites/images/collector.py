@@ -38,9 +38,10 @@ class Collector:
         self._class_rows: list[dict[str, Any]] = []
         self._region_coverage: dict[str, list[float]] = {}
         self._evidence = Evidence(encoder=real.name)
+        self._prompts = PromptCollector(real, recorder)
         self._topics: dict[str, ClassCollector | PromptCollector | PairCollector | VoteCollector] = {
             "conditioning": ClassCollector(real, recorder),
-            "prompts": PromptCollector(real, recorder),
+            "prompts": self._prompts,
             "paired": PairCollector(real, recorder),
             "votes": VoteCollector(real, recorder),
         }
@@ -77,6 +78,7 @@ class Collector:
                 table, suffix = (f"{index}-{number + 1}", f", draw {number + 1}") if number else (str(index), "")
                 title = f"Every sample of {name}{suffix}"
                 illustrations.save_sample_table(self._recorder, f"samples-{table}", title, context, columns)
+            self._prompts.add_draw(name, context)
             if first is None:
                 first = context, columns
             elif self._recorder.is_kept:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reportgen.core.blocks import in_blocks
+from reportgen.core.blocks import in_blocks, sketch_of
 from reportgen.core.results import About
 from reportgen.metrics.prompt_scores import error_over_prompts
 from reportgen.suites.images.context import Context
@@ -14,6 +14,7 @@ def compute(context: Context) -> Result:
     if isinstance(found := prompt_scores(context), Undefined):
         return found
     score = context.whole_set(float(found.scores.mean()), len(found.rows), with_reference=False)
+    score = replace(score, sketch=sketch_of(found.asked))
     if (error := error_over_prompts(found.scores, found.groups)) is None:
         return score
     blocks = in_blocks(found.prompts, found.scores)

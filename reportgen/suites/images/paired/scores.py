@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from reportgen.core.blocks import in_blocks
+from reportgen.core.blocks import in_blocks, sketch_of
 from reportgen.suites.images.context import Context
 from reportgen.suites.images.paired.sets import PairMeasure
 from reportgen.suites.metric import Result, Score, Undefined
@@ -38,5 +38,6 @@ def mean_over_pairs(context: Context, measure: PairMeasure) -> Result:
         left_out=int((~join.is_usable).sum()),
         smaller_side=n if len(paired.chosen) < paired.is_rebuilt.sum() else None,
         per_sample={key: [cells.get(entry.position) for entry in samples.entries] for key, cells in columns.items()},
+        sketch=sketch_of(entry.key for entry in compress(paired.reference.whole, join.is_usable)),
         **in_blocks([paired.reference.whole[at].key for at in compress(paired.chosen, is_known)], known),
     )

@@ -54,11 +54,17 @@ class PromptCollector:
     def __init__(self, real: RealSets, recorder: Recorder) -> None:
         self._real, self._recorder = real, recorder
         self._scored: dict[str, _Scored] = {}
+        self._draws: list[tuple[str, PromptScores]] = []
         self._best_two: dict[str, Context] = {}
         """A context holds a draw's features, so only those that will stand side by side are kept."""
         if real.clip:
             recorder.encoder(real.clip)
             recorder.protocol[f"Encoder {real.clip.name}"] = real.clip.preprocessing.description
+
+    def add_draw(self, name: str, context: Context) -> None:
+        """Each one, for the checks."""
+        if isinstance(found := prompt_scores(context), PromptScores):
+            self._draws.append((name, found))
 
     def add(self, name: str, index: int, context: Context) -> None:
         """A candidate's first draw, once its metrics are recorded. `index` goes in the names of its files."""
@@ -160,6 +166,7 @@ class PromptCollector:
                 f"CLIP reads only the first {text_length} tokens of a prompt, and cut {len(cut):,} of "
                 f"{counted(total, 'prompt')}. What comes after that plays no part in the CLIP score."
             )
-        if scores := {name: self._scored[name].found for name in sorted(self._contenders())}:
-            check_following(scores, self._recorder)
-            check_omissions(scores, self._recorder)
+        contenders = set(self._contenders())
+        draws = sorted((draw for draw in self._draws if draw[0] in contenders), key=lambda draw: draw[0])
+        check_following(draws, self._recorder)
+        check_omissions(draws, self._recorder)
