@@ -235,6 +235,6 @@ def test_later_draws_are_checked_and_other_prompts_do_not_compare_with_a_baselin
     keys = {"prompts": None, "metrics": "clip_score", "site": False}
     judged({"model": drawn(COLOURS[:6], PROMPTS[:6])}, out="old", **keys)
     for half, status in ((slice(6), "pass"), (slice(6, 12), "unmeasured")):
-        gated = {"baseline": "old", "gates": "clip_score >= baseline - 5", "least_samples": 0}
+        gated = {"baseline": "old", "gates": "clip_score >= baseline - 5", "least_samples": 1}
         results = judged({"model": drawn(COLOURS[half], PROMPTS[half], 2)}, **keys | gated)
         assert results.verdicts[0].status == status
