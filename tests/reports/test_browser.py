@@ -46,7 +46,9 @@ def test_no_serious_accessibility_finding(demo, visit, scheme):
             assert page.locator("body").get_attribute("data-md-color-scheme") == (
                 "slate" if scheme == "dark" else "default"
             )
-            violations = Axe().run(page).response["violations"]
+            # The dark scheme changes only colours.
+            rules = {"runOnly": ["cat.color"]} if scheme == "dark" else {}
+            violations = Axe().run(page, options={"resultTypes": ["violations"], **rules}).response["violations"]
             serious = [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
             assert serious == [], name
 
