@@ -121,7 +121,9 @@ def _sample_of(name: str) -> tuple[str, str]:
 def check_formats(names: Sequence[str], others: Iterable[str]) -> None:
     """Raises DoubtError where many samples exist only in a format that is not read."""
     unread = [name for name in others if name.lower().endswith(_UNREAD) and not is_hidden(name)]
-    samples = {*map(_sample_of, names if unread else ())}
+    if not unread:
+        return
+    samples = {*map(_sample_of, names)}
     numbers = {number for _, number in samples}
     lone = [
         name

@@ -51,7 +51,7 @@ class RealSets:
         }
         self.classes = self.reference and RealClasses(self.reference)
         self.overlaps = {role: Overlap(real, self.backend, seed) for role, real in self.by_role.items()}
-        self.search = self.training and CopySearch(self.training, self.holdout, self.backend, self._outlines)
+        self.search = CopySearch(self.training, self.holdout, self.backend, self._outlines) if self.training else None
         self.cautions += self.search.cautions if self.search else []
 
     def with_settings(self, settings: Settings) -> Self:

@@ -1,12 +1,11 @@
 """Collecting the evidence of how well samples follow their prompts."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.core.intervals import wilson_interval
+from reportgen.core.intervals import level_among, wilson_interval
 from reportgen.core.names import elided
 from reportgen.inputs.descriptions import counted
 from reportgen.inputs.thumbnails import contact_sheet
@@ -46,7 +45,7 @@ def win_rate(leader: PromptScores, rival: PromptScores, contenders: int) -> WinR
     found = wins(leader.by_prompt, rival.by_prompt)
     if not found.prompts:
         return None
-    interval = wilson_interval(found.points, found.prompts, 1 - 0.05 / math.comb(contenders, 2))
+    interval = wilson_interval(found.points, found.prompts, level_among(contenders))
     return WinRate(**found._asdict(), rate=found.points / found.prompts, interval=interval)
 
 
